@@ -1,0 +1,1 @@
+"""Exact work: the language, averaging, derivatives, the prover and closed-form conditions."""
