@@ -1,4 +1,4 @@
-"""The value of expressions, in floating point and exactly. The tree is interpreted: no source is generated."""
+"""The value of expressions, in floating point and exactly, by interpreting the tree."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from hebbflow.errors import HebbflowError, require_memory
 from hebbflow.symbolic.kinds import Kind
-from hebbflow.symbolic.operations import MatMul, Mean, Mul, Symbol, X, symbol, transpose
+from hebbflow.symbolic.operations import MatMul, Mean, Mul, Symbol, X, mean, symbol, transpose
 from hebbflow.symbolic.tree import Array, Expr, Sizes, dimensions, substitute, walk
 
 Rows = tuple[Array, Array]
@@ -19,6 +19,7 @@ Rows = tuple[Array, Array]
 
 CHUNK = 2**19
 """Numbers in the largest array while a mean is taken over rows."""
+SYMBOLIC_SIZE_LIMIT = 32
 
 
 class Program:
@@ -95,6 +96,23 @@ def exact(exprs: Sequence[Expr], sizes: Sizes, values: Mapping[str, Any]) -> lis
             value = node.op.sympy(node, sizes, *(done[arg] for arg in node.args if arg in done))
         done[node] = as_sympy(value)
     return [sympy.ImmutableDenseMatrix(done[expr].tolist()) for expr in exprs]
+
+
+def in_symbols(exprs: Sequence[Expr], sizes: Sizes) -> list[Any]:
+    """The expressions as SymPy matrices, with a real symbol for each free entry, and E(x)[i] for the mean."""
+    import sympy
+
+    if not all(isinstance(size, int) and 1 <= size <= SYMBOLIC_SIZE_LIMIT for size in sizes.values()):
+        raise HebbflowError(f"sizes run from 1 to {SYMBOLIC_SIZE_LIMIT} for matrices of symbols")
+    exprs = [substitute(expr, {mean(X): symbol("E(x)", Kind.general(X.shape))}) for expr in exprs]
+    values = {}
+    for node in walk(*exprs):
+        if isinstance(node.op, Symbol):
+            labels = node.op.kind.labels(node.op.name, sizes)
+            values[node.op.name] = node.op.kind.fill(
+                np.array([sympy.Symbol(label, real=True) for label in labels], object), sizes
+            )
+    return exact(exprs, sizes, values)
 
 
 def _operands(node: Expr) -> Sequence[Expr]:

@@ -62,6 +62,13 @@ class Kind:
         free = _FREE[self.name](rows, columns) if self.is_constrained else slice(None)
         return rows[free], columns[free]
 
+    def labels(self, name: str, sizes: Sizes) -> list[str]:
+        """The free entries as the language indexes them."""
+        if self.shape == SCALAR:
+            return [name]
+        pairs = zip(*self.free_entries(sizes), strict=True)
+        return [f"{name}[{i}]" if self.shape[1] == 1 else f"{name}[{i},{j}]" for i, j in pairs]
+
     def fill(self, entries: Array, sizes: Sizes) -> Array:
         """The matrices (..., rows, columns) that have these free entries (..., count)."""
         shape = entries.shape[:-1] + dimensions(self.shape, sizes)

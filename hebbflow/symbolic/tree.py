@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -85,8 +85,7 @@ class Expr:
     """A node of the tree. Equal expressions are one object, so a shared part is computed once."""
 
     __slots__ = ("__weakref__", "args", "depth", "is_diagonal", "length", "op", "shape", "symbols")
-    _interned: ClassVar[weakref.WeakValueDictionary[tuple[Operation, tuple[Expr, ...]], Expr]]
-    _interned = weakref.WeakValueDictionary()
+    _interned: ClassVar[MutableMapping[object, Expr]] = weakref.WeakValueDictionary()
     _lock: ClassVar[threading.Lock] = threading.Lock()
 
     op: Operation

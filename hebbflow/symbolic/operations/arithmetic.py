@@ -280,8 +280,5 @@ def _is_chain(expr: Expr) -> bool:
 
 def _times_columns(a: Array, b: Array) -> Array:
     """a @ b for columns b. A leading axis that only b has becomes one large product, not many small ones."""
-    if b.ndim > a.ndim:
-        b = (a @ b.swapaxes(0, -1)[0])[None].swapaxes(0, -1)
-        return b
-    product: Array = a @ b
+    product: Array = (a @ b.swapaxes(0, -1)[0])[None].swapaxes(0, -1) if b.ndim > a.ndim else a @ b
     return product

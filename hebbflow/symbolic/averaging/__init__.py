@@ -1,0 +1,5 @@
+"""The average over the input: by second moments, by Isserlis' theorem and by Stein's lemma."""
+
+from hebbflow.symbolic.averaging.expectation import average, linear_map
+
+__all__ = ["average", "linear_map"]
