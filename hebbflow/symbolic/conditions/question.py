@@ -1,0 +1,140 @@
+"""What `conditions` is asked, checked before any symbolic work starts."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from hebbflow.errors import HebbflowError, suggestion
+from hebbflow.symbolic.conditions.result import Conditions
+from hebbflow.symbolic.declarations import ETA, Declaration, eigenvalue, eigenvalue_index
+from hebbflow.symbolic.kinds import Kind
+from hebbflow.symbolic.language import read_expression
+from hebbflow.symbolic.operations import Q, value_of
+from hebbflow.symbolic.rule import Learns, Rule
+from hebbflow.symbolic.tree import Expr, Sizes
+
+LARGEST_SIZE = 20
+LONGEST_TIME = 86_400.0
+
+
+@dataclass(frozen=True)
+class Question:
+    """`fixed` holds the values that were set, by a parameter's name or by an entry such as D[0,0]."""
+
+    rule: Rule
+    sizes: Sizes
+    form: str
+    learns: Learns
+    fixed: Mapping[str, Expr]
+    eigenvalues: tuple[Fraction | None, ...]
+    time_limit: float
+
+    def unanswered(self, stage: str) -> Conditions:
+        """The result if time runs out at this stage."""
+        reason = f"the time limit of {self.time_limit:g} s ran out while {stage}"
+        n, m = self.sizes["n"], self.sizes["m"]
+        return Conditions(self.rule.name, n, m, self.form, self.learns.value, reason=reason)
+
+
+def question(
+    rule: Rule,
+    n: int,
+    m: int | None,
+    form: str,
+    params: Mapping[str, Any],
+    learns: str | None,
+    seconds: float,
+) -> Question:
+    if form not in ("dct", "ddt"):
+        raise HebbflowError(f"conditions are for the flow or the map: form is dct or ddt, not {form!r}")
+    if not isinstance(seconds, numbers.Real) or not 0 < float(seconds) <= LONGEST_TIME:
+        raise HebbflowError(f"the time limit is a positive number of seconds, up to a day, not {seconds!r}")
+    if not isinstance(params, Mapping):
+        raise HebbflowError("params maps names to values, as in {'alpha1': 1}")
+    sizes = _sizes(rule, n, m)
+    fixed, eigenvalues = _settings(rule, sizes, params)
+    if form == "dct" and "eta" in fixed:
+        raise HebbflowError("the flow has no rate: leave eta out, or use the form ddt")
+    if form == "ddt" and "eta" not in fixed and rule.rate is not None and "k" in rule.rate.symbols:
+        raise HebbflowError(
+            "this rule's rate uses the step k, so its map has no stability: use the form dct, "
+            "or set a constant rate (eta=eta keeps it as a symbol)"
+        )
+    return Question(rule, sizes, form, _learns(rule, learns), fixed, eigenvalues, float(seconds))
+
+
+def _learns(rule: Rule, learns: str | None) -> Learns:
+    known = [goal.value for goal in Learns]
+    if learns is None and rule.learns is None:
+        raise HebbflowError(
+            f"{rule.name} does not say what it learns: give --learns (learns= in Python), "
+            f"one of {', '.join(map(repr, known))}"
+        )
+    if learns is not None and learns not in known:
+        raise HebbflowError(f"a rule cannot learn {learns!r}. {suggestion(str(learns), known)}")
+    return Learns(learns or str(rule.learns))
+
+
+def _sizes(rule: Rule, n: int, m: int | None) -> dict[str, int]:
+    for name, size in (("n", n), ("m", 1 if m is None else m)):
+        if not isinstance(size, numbers.Integral) or isinstance(size, bool) or not 1 <= size <= LARGEST_SIZE:
+            raise HebbflowError(f"{name} is a whole number from 1 to {LARGEST_SIZE}, not {size!r}")
+    if "m" not in rule.size_names:
+        return {"n": int(n), "m": 1}
+    if m is not None and m > n:
+        raise HebbflowError(f"{m} units cannot lie along {n} eigenvectors: m is at most n")
+    return {"n": int(n), "m": int(m or min(2, n))}
+
+
+def _settings(
+    rule: Rule, sizes: Sizes, params: Mapping[str, Any]
+) -> tuple[dict[str, Expr], tuple[Fraction | None, ...]]:
+    n = sizes["n"]
+    declared = {entry.name: entry for entry in rule.parameters}
+    scalars = [label for entry in rule.parameters for label in entry.kind.labels(entry.name, sizes)]
+    settable = {name: Declaration(name, Kind.of("scalar")) for name in (*scalars, "eta")} | declared
+    names = {"Q": Q, **{entry.name: entry.symbol for entry in rule.parameters}}
+    fixed: dict[str, Expr] = {}
+    eigenvalues: list[Fraction | None] = [None] * n
+    for key, given in params.items():
+        name = str(key).replace(" ", "")
+        index = eigenvalue_index(name)
+        if name not in settable and (index is None or index >= n):
+            if name in (state.name for state in rule.states):
+                raise HebbflowError(f"{name} is a state, and the condition does not depend on its start")
+            known = [*settable, *(f"lambda{i + 1}" for i in range(n))]
+            raise HebbflowError(f"{name} is not a parameter or an eigenvalue. {suggestion(name, known)}")
+        value = read_expression(
+            _text(name, given), names | {"eta": ETA} if name == "eta" else names, name, eigenvalue
+        )
+        if index is None:
+            fixed[name] = settable[name].fitted(value)
+        elif (number := value_of(value)) is None:
+            raise HebbflowError(f"{name} can only be set to a number")
+        else:
+            eigenvalues[index] = number
+    given_values = [value for value in eigenvalues if value is not None]
+    if any(upper <= lower for upper, lower in itertools.pairwise([*given_values, 0])):
+        raise HebbflowError("conditions need lambda1 > lambda2 > ... > 0: for ties or zeros use fixed-points")
+    if (rate := value_of(fixed.get("eta", ETA))) is not None and rate <= 0:
+        raise HebbflowError("the rate eta must be positive")
+    return fixed, tuple(eigenvalues)
+
+
+def _text(name: str, value: Any) -> str:
+    """A value as the language writes it, so that 0.1 means one tenth."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(_text(name, item) for item in value)}]"
+    if isinstance(value, str | Fraction | int) or (isinstance(value, float) and math.isfinite(value)):
+        return str(value)
+    raise HebbflowError(f"{name} needs a finite number, an array of them or a text, not {value!r}")
