@@ -59,23 +59,28 @@ class Declaration:
 
         A matrix that is written out keeps its own sizes, which are checked once n and m are known.
         """
-        rows, columns = shape = self.kind.shape
+        shape = self.kind.shape
         if op.is_zero(value):
             return op.zeros(shape) if value.is_scalar else value
         if self.kind.name == "diagonal" and value.shape[1] == 1:
-            value = op.mul(value, op.eye(rows)) if value.is_scalar else op.diag(value)
-        if value.is_scalar and rows == columns != 1:
-            raise HebbflowError(
-                f"a number has two meanings as the value of {self}: multiply it by eye({rows}) "
-                f"for the identity, or by ones({rows}, {rows}) for every entry"
-            )
+            value = op.mul(value, op.eye(shape[0])) if value.is_scalar else op.diag(value)
         if value.is_scalar:
+            self.refuse_number()
             return op.broadcast(value, shape)
         if any(a != b and type(a) is type(b) for a, b in zip(value.shape, shape, strict=True)):
             raise HebbflowError(
                 f"{self.name} is {describe(shape)}, and this value is {describe(value.shape)}"
             )
         return value
+
+    def refuse_number(self) -> None:
+        """A number other than 0 is no value for a square kind."""
+        rows, columns = self.kind.shape
+        if rows == columns != 1:
+            raise HebbflowError(
+                f"a number has two meanings as the value of {self}: multiply it by eye({rows}) "
+                f"for the identity, or by ones({rows}, {rows}) for every entry"
+            )
 
     def text(self) -> str:
         """The declaration's line."""

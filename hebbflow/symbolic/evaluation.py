@@ -20,6 +20,7 @@ Rows = tuple[Array, Array]
 CHUNK = 2**19
 """Numbers in the largest array while a mean is taken over rows."""
 SYMBOLIC_SIZE_LIMIT = 32
+INPUT_MEAN = symbol("E(x)", Kind.general(X.shape))
 
 
 class Program:
@@ -104,7 +105,7 @@ def in_symbols(exprs: Sequence[Expr], sizes: Sizes) -> list[Any]:
 
     if not all(isinstance(size, int) and 1 <= size <= SYMBOLIC_SIZE_LIMIT for size in sizes.values()):
         raise HebbflowError(f"sizes run from 1 to {SYMBOLIC_SIZE_LIMIT} for matrices of symbols")
-    exprs = [substitute(expr, {mean(X): symbol("E(x)", Kind.general(X.shape))}) for expr in exprs]
+    exprs = [substitute(expr, {mean(X): INPUT_MEAN}) for expr in exprs]
     values = {}
     for node in walk(*exprs):
         if isinstance(node.op, Symbol):

@@ -29,6 +29,12 @@ def text(expr: Expr, names: Mapping[str, Expr] | None = None) -> str:
     return _printed(expr, names or {}, as_latex=False)
 
 
+def paper(expr: Expr) -> str:
+    """Plain text with a paper's notation: Q W - W triu(W' Q W). A product by element keeps its *."""
+
+    return _printed(expr, {}, as_latex=False, like_paper=True).replace("**", "^")
+
+
 def latex(expr: Expr, names: Mapping[str, Expr] | None = None) -> str:
     """LaTeX as a paper would print it. Entries count from 1 there."""
     source = _printed(expr, names or {}, as_latex=True)
@@ -41,7 +47,7 @@ def latex_text(words: str) -> str:
     return words.translate(str.maketrans(_LATEX_ESCAPES))
 
 
-def _printed(expr: Expr, names: Mapping[str, Expr], as_latex: bool) -> str:
+def _printed(expr: Expr, names: Mapping[str, Expr], as_latex: bool, like_paper: bool = False) -> str:
     if expr.length > PRINT_LIMIT:
         raise HebbflowError(f"the expression has over {PRINT_LIMIT} terms, too many to write out")
     done: dict[Expr, Printed] = {
@@ -52,7 +58,8 @@ def _printed(expr: Expr, names: Mapping[str, Expr], as_latex: bool) -> str:
 
     def p(node: Expr, level: Level) -> str:
         if node not in done:
-            done[node] = (node.op.latex if as_latex else node.op.text)(p, *node.args)
+            form = node.op.latex if as_latex else node.op.paper if like_paper else node.op.text
+            done[node] = form(p, *node.args)
         source, own = done[node]
         return source if own >= level else rf"\left({source}\right)" if as_latex else f"({source})"
 

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from hebbflow.errors import HebbflowError
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic import printing
-from hebbflow.symbolic.averaging import average
-from hebbflow.symbolic.declarations import IMPLICIT_STATES, Declaration
+from hebbflow.symbolic.averaging import average, linear_map
+from hebbflow.symbolic.declarations import IMPLICIT_STATES, Declaration, eigenvalue, eigenvalue_index
 from hebbflow.symbolic.evaluation import in_symbols
+from hebbflow.symbolic.language import read_expression
 from hebbflow.symbolic.tree import Expr, contains, walk
 
 
@@ -43,6 +45,10 @@ class Equations(Mapping[str, Expr]):
         implicit = IMPLICIT_STATES.values() if len(self) == 1 else ()
         lines = [entry.text() for entry in self.declarations if entry not in implicit]
         return "\n".join([*lines, *(f"d{state} = {printing.text(side)}" for state, side in self.items())])
+
+    def paper(self) -> str:
+        """The equations in plain text, as a paper would print them."""
+        return "\n".join(f"d{state}/dt = {printing.paper(side)}" for state, side in self.items())
 
     def latex(self) -> str:
         return _aligned(
@@ -81,10 +87,30 @@ class Rule:
         return self.definitions.get("y")
 
     @cached_property
+    def declared(self) -> dict[str, Declaration]:
+        """Parameters, then states: a start may use a parameter."""
+        return {entry.name: entry for entry in (*self.parameters, *self.states)}
+
+    @cached_property
     def names(self) -> dict[str, Expr]:
         """What each of the rule's names means, for texts that speak about the rule."""
-        declared = {entry.name: entry.symbol for entry in (*self.states, *self.parameters)}
-        return {"x": op.X, "Q": op.Q, **declared, **self.definitions}
+        symbols = {name: entry.symbol for name, entry in self.declared.items()}
+        return {"x": op.X, "Q": op.Q, **symbols, **self.definitions}
+
+    @cached_property
+    def weights(self) -> Expr:
+        """What has been learned, a column a unit: the map from x to y if that is linear, else the first state."""
+        linear = self.output and linear_map(average(self.output))
+        if linear is not None and linear.symbols & self.updates.keys():
+            return linear
+        first = self.states[0].symbol
+        return op.transpose(first) if first.shape[0] != "n" == first.shape[1] else first
+
+    @cached_property
+    def uses_input(self) -> bool:
+        nodes = walk(*self.updates.values())
+        names = (node.op.name for node in nodes if isinstance(node.op, op.Symbol))
+        return any(name in ("x", "Q") or eigenvalue_index(name) is not None for name in names)
 
     @cached_property
     def has_sdt(self) -> bool:
@@ -96,7 +122,7 @@ class Rule:
     @cached_property
     def size_names(self) -> frozenset[str]:
         """Which of n and m the rule uses."""
-        entries = (*self.states, *self.parameters)
+        entries = self.declared.values()
         roots = [*self.updates.values(), *self.definitions.values(), *(entry.symbol for entry in entries)]
         nodes = list(walk(*roots, *filter(None, [self.rate, *(entry.default for entry in entries)])))
         in_shapes = {size for node in nodes for size in node.shape if isinstance(size, str)}
@@ -114,11 +140,15 @@ class Rule:
 
     def _average(self, gaussian: bool) -> Equations:
         sides = {name: average(op.mean(update), gaussian=gaussian) for name, update in self.updates.items()}
-        return Equations(self._declarations(), sides)
+        return Equations(tuple(self.declared.values()), sides)
 
-    def _declarations(self) -> tuple[Declaration, ...]:
-        """Parameters first, as a start may use them."""
-        return (*self.parameters, *self.states)
+    def value(self, name: str, text: str, whole: bool = True) -> Expr:
+        """A typed value for a parameter or a start, or else for one entry of it."""
+        names = {"Q": op.Q} | {entry.name: entry.symbol for entry in self.parameters}
+        value = read_expression(text, names, f"the value of {name}", eigenvalue)
+        if not whole and not value.is_scalar:
+            raise HebbflowError(f"an entry of {name} is a scalar, and {text} is not")
+        return self.declared[name].fitted(value) if whole else value
 
     def series(self, order: int) -> Rule:
         """A new rule, with its nonlinearities expanded in y up to this order."""

@@ -77,6 +77,10 @@ class Operation:
     def text(self, p: Printer, *args: Expr) -> Printed:
         raise NotImplementedError
 
+    def paper(self, p: Printer, *args: Expr) -> Printed:
+        """Plain text in a paper's notation."""
+        return self.text(p, *args)
+
     def latex(self, p: Printer, *args: Expr) -> Printed:
         raise NotImplementedError
 

@@ -108,6 +108,11 @@ class Mul(ByElement):
     def text(self, p: Printer, *args: Expr) -> Printed:
         return self._printed(p, args[0], args[1], " * ")
 
+    def paper(self, p: Printer, *args: Expr) -> Printed:
+        a, b = args
+        is_plain = a.is_scalar and "/" not in p(a, Level.PRODUCT)
+        return self._printed(p, a, b, " " if is_plain and not p(b, Level.PRODUCT)[0].isdigit() else " * ")
+
     def latex(self, p: Printer, *args: Expr) -> Printed:
         a, b = args
         digits_meet = a.is_scalar and p(b, Level.PRODUCT)[0].isdigit()
@@ -185,6 +190,8 @@ class MatMul(Operation):
     def latex(self, p: Printer, *args: Expr) -> Printed:
         return self._printed(p, args, " ")
 
+    paper = latex
+
 
 @dataclass(frozen=True)
 class Transpose(Operation):
@@ -209,6 +216,9 @@ class Transpose(Operation):
 
     def text(self, p: Printer, *args: Expr) -> Printed:
         return f"{p(args[0], Level.ATOM)}.T", Level.ATOM
+
+    def paper(self, p: Printer, *args: Expr) -> Printed:
+        return f"{p(args[0], Level.ATOM)}'", Level.ATOM
 
     def latex(self, p: Printer, *args: Expr) -> Printed:
         return rf"{p(args[0], Level.ATOM)}^{{\top}}", Level.POWER
