@@ -1,0 +1,199 @@
+"""Looking ahead from the ends of runs, to see whether they are on a cycle, on a torus or chaotic.
+
+Every function takes a stack of states (lanes, d), and a field or map that acts on such a stack.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hebbflow.dynamics.runs.path import Array, Cycle, turns_back
+from hebbflow.dynamics.runs.rest import REST, TINY, Field, fastest_rate, largest, slope
+
+LONGEST_PERIOD = 64
+"""The longest cycle of a map that is named, in steps."""
+WINDOW = 2048
+"""The states on which chaos is judged."""
+
+_CLOSED = 1e-5  # an orbit closes if it returns this near, relative to its extent
+_STRETCHED = 5.0  # chaos must stretch by e to this power in each half of the window
+_RETURNS = 10  # crossings of a flow's section that are looked at
+_LOOPS = 150  # turns of a flow that the window spans
+_SEARCH_STEPS, _WINDOW_STEPS = 6000, 30_000
+
+
+def map_cycles(step: Field, z: Array) -> Cycle:
+    """How the orbits of a map go on from here."""
+    with np.errstate(all="ignore"):
+        orbit, stretch = _map_orbit(step, z, 2 * LONGEST_PERIOD + 1)
+        period = _map_period(orbit)
+        closed = period > 0
+        # Whole periods, and the last ones, by when the tangent has turned to its fastest direction.
+        span = np.where(closed, period * (LONGEST_PERIOD // period), 1).astype(int)
+        lyapunov = (stretch[:, -1] - stretch[np.arange(len(z)), -1 - span]) / span
+        cycle = Cycle(closed, period, np.where(closed, lyapunov, np.nan))
+        if (unexplained := ~closed & _wide(orbit) & turns_back(orbit)).any():
+            return _with_wandering(cycle, unexplained, *_map_orbit(step, z, WINDOW), WINDOW)
+    return cycle
+
+
+def flow_cycles(field: Field, z: Array) -> Cycle:
+    """How the paths of a flow go on from here."""
+    with np.errstate(all="ignore"):
+        period, turn = _flow_period(field, z)
+        closed = period > 0
+        cycle = Cycle(closed, period, np.full(len(z), np.nan))
+        if (unexplained := ~closed & (turn > 0)).any():
+            span = np.where(unexplained, _LOOPS * turn, 0.0)
+            return _with_wandering(cycle, unexplained, *_flow_orbit(field, z, span), span)
+    return cycle
+
+
+def _wide(orbit: Array) -> NDArray[np.bool_]:
+    """Whether orbits move by more than a state at rest may."""
+    return np.asarray(largest(np.ptp(orbit, axis=1)) > REST * largest(orbit[:, 0]))
+
+
+def _unit(v: Array) -> Array:
+    return np.asarray(v / (np.linalg.norm(v, axis=-1, keepdims=True) + TINY))
+
+
+def _any_direction(z: Array) -> Array:
+    return np.broadcast_to(_unit(np.random.default_rng(0).standard_normal(z.shape[-1])), z.shape)
+
+
+def _map_orbit(step: Field, z: Array, count: int) -> tuple[Array, Array]:
+    """States (lanes, count, d), and the log of how far a tangent has stretched by each."""
+    orbit, growth = np.empty((len(z), count, z.shape[-1])), np.empty((len(z), count))
+    tangent = _any_direction(z)
+    for k in range(count):
+        orbit[:, k], tangent = z, slope(step, z, tangent)
+        growth[:, k] = np.linalg.norm(tangent, axis=-1)
+        z, tangent = step(z), _unit(tangent)
+    return orbit, np.log(growth + TINY).cumsum(axis=1)
+
+
+def _map_period(orbit: Array) -> Array:
+    periods = np.arange(1, LONGEST_PERIOD + 1)
+    extent = largest(np.ptp(orbit, axis=1))[:, None]
+    miss = largest(orbit[:, periods] - orbit[:, :1]) / extent
+    closes = (miss < _CLOSED) & (largest(orbit[:, 2 * periods] - orbit[:, :1]) < _CLOSED * extent)
+    # An orbit that nears a cycle from alternate sides closes over two turns before it does over one.
+    first = periods[closes.argmax(axis=1), None]
+    shortest = periods[((first % periods == 0) & (miss < 100 * _CLOSED)).argmax(axis=1)]
+    return np.where(closes.any(axis=1) & _wide(orbit) & (shortest > 1), shortest, np.nan)
+
+
+def _with_wandering(
+    cycle: Cycle, lanes: NDArray[np.bool_], orbit: Array, stretch: Array, span: Array | int
+) -> Cycle:
+    """Add the lanes that never close, but keep their spread: chaos, and tori."""
+    half = orbit.shape[1] // 2
+    # With these weights, averages on a torus converge faster than any power of the length.
+    s = np.linspace(0, 1, half + 2)[1:-1]
+    weights = np.exp(-1 / (s * (1 - s)))
+    weights /= weights.sum()
+    early, late = (
+        ((part - (weights @ part)[:, None]) ** 2).sum(axis=-1) @ weights
+        for part in (orbit[:, :half], orbit[:, half:])
+    )
+    drift = np.abs(np.log(early / late))
+    stretched = np.minimum(stretch[:, half] - stretch[:, 0], stretch[:, -1] - stretch[:, half])
+    chaotic = (stretched > _STRETCHED) & (drift < 1)
+    found = lanes & (chaotic | (drift < 10 * _CLOSED)) & _wide(orbit[:, -half // 8 :])
+    lyapunov = np.where(found, (stretch[:, -1] - stretch[:, 0]) / span, cycle.lyapunov)
+    return Cycle(cycle.oscillating | found, cycle.period, lyapunov)
+
+
+def _steps(field: Field, z: Array, end: float, rtol: float, most: int) -> Iterator[tuple[float, Array]]:
+    """The solver's steps on all lanes at once. A lane that escapes is held, to spare the others."""
+    from scipy.integrate import LSODA, RK45
+
+    sizes = largest(z)[:, None] + TINY
+
+    def stacked(_: float, flat: Array) -> Array:
+        states = flat.reshape(z.shape)
+        value = field(states) / (1 + (largest(states)[:, None] / (100 * sizes)) ** 8)
+        return np.where(np.isfinite(value), value, 0.0).ravel()
+
+    method = LSODA if len(z) == 1 and z.size < 200 else RK45
+    solver = method(stacked, 0.0, z.ravel(), end, rtol=rtol, atol=np.repeat(rtol * sizes / 10, z.shape[1]))
+    for _ in range(most):
+        if solver.status != "running" or solver.step() is not None:
+            return
+        yield solver.t, solver.y.reshape(z.shape).copy()
+
+
+def _flow_period(field: Field, start: Array) -> tuple[Array, Array]:
+    """The time to return to the start; and, for paths that keep missing it, the time of one turn."""
+    unit = 1 / (fastest_rate(field, start) + TINY)
+
+    def scaled(z: Array) -> Array:
+        return np.asarray(unit[:, None] * field(z))
+
+    normal = _unit(scaled(start))
+    period, turn, extent, last_miss, top_speed = np.zeros((5, len(start)))
+    crossings, nearer = np.zeros((2, len(start)), dtype=int)
+    active = np.ones(len(start), dtype=bool)
+    s0, z0 = 0.0, start
+    for s1, z1 in _steps(scaled, start, 1e9, 1e-9, _SEARCH_STEPS):
+        extent = np.maximum(extent, largest(z1 - start))
+        below, above = (((z - start) * normal).sum(axis=-1) for z in (z0, z1))
+        if (crossed := active & (below < 0) & (above >= 0)).any():
+            share, point = _crossing(z0, z1, (s1 - s0) * scaled(z0), (s1 - s0) * scaled(z1), start, normal)
+            time, miss = unit * (s0 + share * (s1 - s0)), largest(point - start)
+            closed = crossed & (miss < _CLOSED * extent) & (extent > REST * largest(start))
+            period = np.where(closed, time, period)
+            crossings += crossed
+            # A spiral, whether in or out, misses by more each time. It needs no test for chaos.
+            nearer += crossed & (miss < last_miss)
+            turn = np.where(crossed & (nearer > 0), time / crossings, turn)
+            last_miss = np.where(crossed, miss, last_miss)
+            active &= ~closed & (crossings < _RETURNS)
+        speed = largest(z1 - z0) / (s1 - s0)
+        top_speed = np.maximum(top_speed, speed)
+        spent = ~(speed > 1e-5 * top_speed) | (extent > 50 * largest(start))
+        turn[active & spent] = 0.0
+        active &= ~spent
+        if not active.any():
+            break
+        s0, z0 = s1, z1
+    return np.where(period > 0, period, np.nan), turn
+
+
+def _crossing(
+    z0: Array, z1: Array, v0: Array, v1: Array, origin: Array, normal: Array
+) -> tuple[Array, Array]:
+    """Where in a step the cubic through its ends meets the section: the share of the step, and the point."""
+    cubic = np.stack([z0 - origin, v0, 3 * (z1 - z0) - 2 * v0 - v1, 2 * (z0 - z1) + v0 + v1])
+    a, b, c, d = (cubic * normal).sum(axis=-1)
+    s = -a / (b + c + d)
+    for _ in range(4):
+        s = s - (a + s * (b + s * (c + s * d))) / (b + s * (2 * c + 3 * s * d))
+    return s, origin + sum(s[:, None] ** power * term for power, term in enumerate(cubic))
+
+
+def _flow_orbit(field: Field, start: Array, span: Array) -> tuple[Array, Array]:
+    """As `_map_orbit`, at even times over each lane's span."""
+    d, sizes = start.shape[-1], largest(start)[:, None] + TINY
+
+    def with_tangent(y: Array) -> Array:
+        z, tangent = y[:, :d] * sizes, _unit(y[:, d:-1])
+        turned = slope(field, z, tangent)
+        growth = (tangent * turned).sum(axis=-1, keepdims=True)
+        # The last coordinate is the log of the stretch over WINDOW, which keeps it as small as the rest.
+        parts = [field(z) / sizes, turned - growth * tangent, growth / WINDOW]
+        return np.asarray(span[:, None] * np.concatenate(parts, axis=-1))
+
+    y0 = np.concatenate([start / sizes, _any_direction(start), np.zeros_like(sizes)], axis=-1)
+    samples = np.full((len(start), WINDOW, 2 * d + 1), np.nan)
+    s0, filled = 0.0, 0
+    for s1, y1 in _steps(with_tangent, y0, 1.0, 1e-5, _WINDOW_STEPS):
+        while filled < WINDOW and (s := filled / WINDOW) <= s1:
+            samples[:, filled] = y0 + (y1 - y0) * (s - s0) / (s1 - s0)
+            filled += 1
+        s0, y0 = s1, y1
+    return samples[..., :d], WINDOW * samples[..., -1]

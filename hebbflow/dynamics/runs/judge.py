@@ -1,0 +1,152 @@
+"""The status of runs, from their final states. It works on any batch of them at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hebbflow.dynamics.points import verdict
+from hebbflow.dynamics.points.newton import newton
+from hebbflow.dynamics.points.flow import DENSE_LIMIT
+from hebbflow.dynamics.runs import cycles as ahead
+from hebbflow.dynamics.runs import rest
+from hebbflow.dynamics.runs.path import Array, Cycle
+from hebbflow.dynamics.runs.rates import Rate
+from hebbflow.dynamics.runs.status import Form, Status, names
+
+if TYPE_CHECKING:
+    from hebbflow.dynamics.model import Model
+
+Lanes = NDArray[np.intp]
+
+_CHUNK = 2**22  # numbers in one working array
+_CHAOTIC = 0.01  # an exponent per step (per fastest time scale, for a flow) past any finite-time error
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    codes: NDArray[np.int8]
+    """Indices into `STATUSES`."""
+    period: Array
+    """In time for a flow and steps for a map; NaN if there is none."""
+    lyapunov: Array
+    """Per unit of time for a flow and per step for a map; NaN if it was not measured."""
+
+    @property
+    def status(self) -> NDArray[np.str_]:
+        return names(self.codes)
+
+
+def judge(
+    model: Model,
+    z: Array,
+    form: Form | str,
+    *,
+    eta: ArrayLike | Rate | None = None,
+    k: ArrayLike = 1,
+    escaped: ArrayLike = False,
+    start: Array | None = None,
+    period: ArrayLike | None = None,
+    lyapunov: ArrayLike | None = None,
+    cycles: ArrayLike = True,
+) -> Outcome:
+    """The status of runs that end at `z`.
+
+    A map needs `eta`: the last rate, or the `Rate` and the step `k`. Runs that are not at rest are
+    followed further to see if they oscillate, where `cycles` allows and unless their `period` or
+    `lyapunov` exponent is given.
+    """
+    size, rate = model.layout.size, eta if isinstance(eta, Rate) else None
+    start = z if start is None and rate is not None else start
+    last_rate = eta(model, k, z, start) if isinstance(eta, Rate) else eta
+    shape = np.broadcast_shapes(z.shape[:-1], model.batch, np.shape(last_rate), np.shape(escaped))  # type: ignore[arg-type]
+
+    def flat(value: ArrayLike | None, *tail: int) -> Array:
+        filled = np.asarray(np.nan if value is None else value, dtype=float)
+        return np.broadcast_to(filled, (*shape, *tail)).reshape(-1, *tail)
+
+    lanes = _Lanes(
+        model,
+        flat(np.arange(np.prod(model.batch)).reshape(model.batch)).astype(np.intp),
+        flat(z, size),
+        flat(1.0 if start is None else start, size),
+        flat(last_rate) if form == Form.DDT else None,
+    )
+    gone = (flat(escaped) > 0) | ~np.isfinite(lanes.z).all(axis=-1)
+    codes = np.where(gone, Status.DIVERGED.code, Status.RUNNING.code).astype(np.int8)
+    cycle = Cycle(np.zeros(len(codes), dtype=bool), flat(period).copy(), flat(lyapunov).copy())
+    if form != Form.SDT:
+        moving = np.zeros(len(codes), dtype=bool)
+        for part in _chunks(~gone, size**2):
+            codes[part], moving[part] = lanes.at_rest(part)
+        if period is not None or lyapunov is not None:
+            for part in _chunks(moving, size):
+                unit = (
+                    1.0 if form == Form.DDT else rest.fastest_rate(lanes.model_of(part).field, lanes.z[part])
+                )
+                periodic = cycle.period[part] > (form == Form.DDT)
+                cycle.oscillating[part] = periodic | (cycle.lyapunov[part] > _CHAOTIC * unit)
+        elif size <= DENSE_LIMIT and not (rate is not None and rate.uses_k):
+            for part in _chunks(moving & (flat(cycles) > 0), ahead.WINDOW * size):
+                seen = lanes.look_ahead(part, rate)
+                cycle.oscillating[part], cycle.period[part] = seen.oscillating, seen.period
+                cycle.lyapunov[part] = seen.lyapunov
+        codes[cycle.oscillating] = Status.OSCILLATING.code
+    periods = np.where(cycle.oscillating & (cycle.period > 0), cycle.period, np.nan)
+    return Outcome(codes.reshape(shape), periods.reshape(shape), cycle.lyapunov.reshape(shape))
+
+
+def _chunks(wanted: NDArray[np.bool_], numbers_each: int) -> Iterator[Lanes]:
+    lanes, count = np.flatnonzero(wanted), max(1, _CHUNK // numbers_each)
+    return (lanes[first : first + count] for first in range(0, len(lanes), count))
+
+
+@dataclass(frozen=True, eq=False)
+class _Lanes:
+    """A batch of runs in one row, so that each test sees only the runs that need it."""
+
+    model: Model
+    cells: Lanes
+    z: Array
+    start: Array
+    eta: Array | None
+
+    def model_of(self, lanes: Lanes) -> Model:
+        return self.model.select(self.cells[lanes])
+
+    def at_rest(self, lanes: Lanes) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
+        """The status of these runs as far as rest decides it, and which of them are not at rest."""
+        still = rest.distance_to_rest(self.model_of(lanes), self.z[lanes], self.start[lanes]) <= rest.REST
+        codes = np.full(len(lanes), Status.RUNNING.code, dtype=np.int8)
+        if still.any():
+            codes[still] = self._attraction(lanes[still])
+        return codes, ~still
+
+    def _attraction(self, lanes: Lanes) -> NDArray[np.int8]:
+        model, z = self.model_of(lanes), self.z[lanes]
+        root = newton(model, z)
+        near = rest.largest((root.z - z) / rest.state_sizes(model.layout, z, self.start[lanes]))
+        points = np.where((root.converged & (near <= 100 * rest.REST))[:, None], root.z, z)
+        judged = verdict.judge(model, points, None if self.eta is None else self.eta[lanes])
+        codes = np.where(judged.stable, Status.CONVERGED.code, Status.STALLED.code).astype(np.int8)
+        if (saddles := np.flatnonzero(judged.unstable)).size and z.shape[-1] <= DENSE_LIMIT:
+            eta = None if self.eta is None else self.eta[lanes[saddles]]
+            leaving = rest.departure_rate(self.model_of(lanes[saddles]), z[saddles], eta) > 0
+            codes[saddles[leaving]] = Status.RUNNING.code
+        return codes
+
+    def look_ahead(self, lanes: Lanes, rate: Rate | None) -> Cycle:
+        model, start = self.model_of(lanes), self.start[lanes]
+        if self.eta is None:
+            return ahead.flow_cycles(model.field, self.z[lanes])
+        last = self.eta[lanes]
+
+        def step(z: Array) -> Array:
+            eta = last if rate is None or rate.constant else rate(model, 1, z, start)
+            return np.asarray(z + eta[:, None] * model.field(z))
+
+        return ahead.map_cycles(step, self.z[lanes])

@@ -1,0 +1,165 @@
+"""One orbit of a rule's map, averaged or per sample: in NumPy while it is short, else by the engine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hebbflow.dynamics.points.flow import DENSE_LIMIT
+from hebbflow.dynamics.runs import options, rest
+from hebbflow.dynamics.runs.cycles import map_cycles
+from hebbflow.dynamics.runs.path import Array, Cycle, Ending, Path, turns_back
+from hebbflow.dynamics.runs.rates import Rate
+
+if TYPE_CHECKING:
+    from hebbflow.dynamics.model import Model
+
+Steps = NDArray[np.int64]
+
+SHORT = 5000
+"""The most steps that NumPy takes: about as long as the engine needs to compile."""
+STEP_BUDGET = 2**25
+"""The steps of a run with no set length. A large system gets fewer."""
+
+_FIRST_LEG = 32
+
+
+def step_budget(model: Model) -> int:
+    """The steps that a run takes at most by default: some seconds' work, whatever the system's size."""
+    return int(np.clip(2**35 // (model.layout.size * max(model.n or 1, 16)), SHORT, STEP_BUDGET))
+
+
+def iterate(
+    model: Model,
+    start: Array,
+    rate: Rate,
+    steps: int | None = None,
+    *,
+    seed: int | None = None,
+    points: int | None = None,
+) -> Path:
+    """Take `steps` steps, or without a count go on until the orbit rests, escapes or is seen to oscillate.
+
+    With a `seed` each step takes one sample of that seed's stream; without, the average.
+    """
+    orbit, points = _Orbit(model, start, rate, seed), options.points(points, len(start))
+    with np.errstate(all="ignore"):
+        if steps is None:
+            return _until_settled(orbit, points)
+        path = orbit.advance(start, _marks(0, steps, points))
+        assert path.k is not None
+        if path.escaped and len(path.k) < min(path.k[-1], points // 2):
+            # It escaped before many marks were reached. The same steps again show how.
+            path = orbit.advance(start, _marks(0, int(path.k[-1]) + 1, points))
+        return path
+
+
+def _marks(first: int, last: int, points: int) -> Steps:
+    """The steps to store. The stride is odd, or the picture of a 2-cycle would be a flat line."""
+    stride = -((first - last) // (points - 1)) | 1
+    return np.append(np.arange(first, last, stride), last)
+
+
+def _until_settled(orbit: _Orbit, points: int) -> Path:
+    model, budget = orbit.model, step_budget(orbit.model)
+    t, z, k = np.zeros(1), orbit.start[None], np.zeros(1, dtype=np.int64)
+    ending, cycle, distance = None, None, np.inf
+    while ending is None:
+        done = int(k[-1])
+        last = min(done + max(done // 2, _FIRST_LEG), budget)
+        leg = orbit.advance(z[-1], _marks(done, last, max(points // 16, 2)))
+        assert leg.k is not None
+        t, z, k = np.append(t, t[-1] + leg.t[1:]), np.concatenate([z, leg.z[1:]]), np.append(k, leg.k[1:])
+        if len(k) > points:
+            keep = np.linspace(0, len(k) - 1, points).round().astype(int)
+            t, z, k = t[keep], z[keep], k[keep]
+        previous, distance = distance, float(rest.distance_to_rest(model, z[-1], orbit.start))
+        if leg.escaped:
+            ending = leg.ending
+        elif distance <= rest.REST:
+            if (distance <= rest.SETTLED or distance > previous / 2) and not orbit.departs(last, z[-1]):
+                ending = Ending.REST
+        elif last > 8 * _FIRST_LEG and (cycle := orbit.cycle(leg)) is not None:
+            ending = Ending.CYCLE
+        if ending is None and last == budget:
+            ending = Ending.BUDGET
+    return Path(t, z, ending, k, cycle)
+
+
+@dataclass(frozen=True, eq=False)
+class _Orbit:
+    model: Model
+    start: Array
+    rate: Rate
+    seed: int | None
+
+    def departs(self, k: int, z: Array) -> bool:
+        eta = self.rate(self.model, k, z, self.start)
+        return len(z) <= DENSE_LIMIT and bool(rest.departure_rate(self.model, z, eta))
+
+    def cycle(self, leg: Path) -> Cycle | None:
+        if self.rate.uses_k or leg.z.shape[-1] > DENSE_LIMIT or (len(leg.z) > 8 and not turns_back(leg.z)):
+            return None
+
+        def step(z: Array) -> Array:
+            return np.asarray(z + self.rate(self.model, 1, z, self.start)[..., None] * self.model.field(z))
+
+        cycle = map_cycles(step, leg.z[-1:])
+        return cycle if cycle.oscillating[0] else None
+
+    def advance(self, z: Array, marks: Steps) -> Path:
+        """From step marks[0] at `z` to marks[-1], storing each mark. `t` is the rate summed from there."""
+        bound = float(rest.escape_size(self.model, self.start))
+        return (self._in_numpy if marks[-1] <= SHORT else self._in_engine)(z, marks, bound)
+
+    def _in_numpy(self, z: Array, marks: Steps, bound: float) -> Path:
+        model, first, last = self.model, int(marks[0]), int(marks[-1])
+        steps = np.arange(first + 1, last + 1)
+        rates = None if self.rate.uses_state else self.rate(model, steps, z, self.start).tolist()
+        if self.seed is not None:
+            from hebbflow.dynamics.engine.stream import Stream
+
+            assert model.source is not None
+            samples = Stream(model.source, self.seed, first).draw(len(steps))
+        t, wanted, kept = 0.0, set(marks.tolist()), [(0.0, z, first)]
+        for i, k in enumerate(steps.tolist()):
+            eta = float(self.rate(model, k, z, self.start)) if rates is None else rates[i]
+            following = z + eta * (model.field(z) if self.seed is None else model.update(z, samples[i]))
+            if not following @ following <= bound**2:
+                return _path([*kept, (t, z, k - 1)], Ending.ESCAPE)
+            t, z = t + eta, following
+            if k in wanted:
+                kept.append((t, z, k))
+        return _path(kept, Ending.TIME)
+
+    def _in_engine(self, z: Array, marks: Steps, bound: float) -> Path:
+        from hebbflow.dynamics import engine
+
+        first = int(marks[0])
+        lanes = engine.iterate(
+            self.model,
+            z,
+            self.rate.expr if self.rate.value is None else self.rate.value,
+            int(marks[-1]) - first,
+            record=marks,
+            first=first,
+            origin=self.start,
+            seeds=self.seed,
+            bound=bound,
+        ).run()
+        kept = list(zip(lanes.path_t[0].tolist(), lanes.path[0], marks.tolist(), strict=True))
+        if lanes.stop[0] != engine.Stop.DIVERGED:
+            return _path(kept, Ending.TIME)
+        last = int(lanes.k[0]) - 1
+        reached = [row for row in kept if row[2] <= last]
+        return _path([*reached, (float(lanes.t[0]), lanes.state[0], last)], Ending.ESCAPE)
+
+
+def _path(rows: list[tuple[float, Array, int]], ending: Ending) -> Path:
+    if len(rows) > 1 and rows[-1][2] == rows[-2][2]:
+        rows = rows[:-1]
+    t, z, k = map(np.array, zip(*rows, strict=True))
+    return Path(t, z, ending, k)
