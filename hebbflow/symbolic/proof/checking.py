@@ -1,0 +1,102 @@
+"""Checking a derivation, step by step."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from hebbflow.errors import HebbflowError
+from hebbflow.files import read_text
+from hebbflow.symbolic import operations as op
+from hebbflow.symbolic import printing
+from hebbflow.symbolic.averaging import average
+from hebbflow.symbolic.language import Source
+from hebbflow.symbolic.proof.decision import TIME_LIMIT, Clock, decide, seed_from
+from hebbflow.symbolic.proof.derivation import Assertion, Assumption, Derivation
+from hebbflow.symbolic.proof.prover import contradictory
+from hebbflow.symbolic.proof.results import Checked, Step
+from hebbflow.symbolic.proof.statements import Identity, inverted, under_roots
+from hebbflow.symbolic.tree import Expr, contains, walk
+
+
+def check(
+    source: str | os.PathLike[str],
+    *,
+    time_limit: float = TIME_LIMIT,
+    rng: int | np.random.Generator | None = 0,
+) -> Checked:
+    """Give each step of a derivation, a file or its text, a verdict. `time_limit` is in seconds a step."""
+    derivation = Derivation(_source(source))
+    seed = seed_from(rng)
+    _require_consistent(derivation, time_limit)
+    steps = tuple(_step(assertion, Clock(time_limit), seed) for assertion in derivation.assertions)
+    return Checked(derivation.title, derivation.source.text, steps)
+
+
+def _source(source: str | os.PathLike[str]) -> Source:
+    if not isinstance(source, str | os.PathLike):
+        raise HebbflowError(f"a derivation is a path or a text, not {type(source).__name__}")
+    if isinstance(source, str) and not os.path.isfile(source) and ("=" in source or "\n" in source):
+        return Source(source)
+    return Source(read_text(source), os.fspath(source))
+
+
+def _require_consistent(derivation: Derivation, time_limit: float) -> None:
+    """Point at the first assumption that is seen to contradict the kinds and those before it."""
+    clock = Clock(time_limit)
+
+    def clash(assumptions: Sequence[Assumption]) -> bool:
+        conditions = tuple(_averaged(known.condition) for known in assumptions)
+        return not Identity(op.ZERO, op.ZERO, conditions).is_too_large and contradictory(conditions)
+
+    for count, last in enumerate(derivation.assumptions, 1):
+        if clock.run(lambda count=count: clash(derivation.assumptions[:count])):  # type: ignore[misc]
+            alone = count == 1 or clock.run(lambda last=last: clash([last]))  # type: ignore[misc]
+            problem = "can never hold" if alone else "contradicts the ones before it"
+            raise derivation.source.error(
+                last.node, f"this assumption {problem}", "remove or change it: anything would follow from it"
+            )
+
+
+def _averaged(expr: Expr) -> Expr:
+    return average(expr, gaussian=True) if contains(expr, op.Mean) else expr
+
+
+def _needs_gaussian(expr: Expr) -> bool:
+    left = walk(average(expr)) if contains(expr, op.Mean) else ()
+    return any(isinstance(node.op, op.Mean) and node.args[0] is not op.X for node in left)
+
+
+def _step(assertion: Assertion, clock: Clock, seed: int) -> Step:
+    exprs = [*assertion.sides, *(known.condition for known in assertion.assumptions)]
+    decision, gaussian = clock.expired(), False
+    if worked_out := clock.run(lambda: ([*map(_averaged, exprs)], any(map(_needs_gaussian, exprs)))):
+        (lhs, rhs, *conditions), gaussian = worked_out
+        decision = decide(Identity(lhs, rhs, tuple(conditions)), clock, seed)
+    lhs_latex, rhs_latex = (
+        _latex(side, typed, assertion) for side, typed in zip(assertion.sides, assertion.typed, strict=True)
+    )
+    return Step(
+        assertion.label,
+        assertion.line,
+        *assertion.typed,
+        lhs_latex=lhs_latex,
+        rhs_latex=rhs_latex,
+        assumptions=tuple(known.text for known in assertion.assumptions),
+        verdict=decision.verdict,
+        invertible=tuple(map(printing.text, inverted(*exprs))),
+        nonnegative=tuple(map(printing.text, under_roots(*exprs))),
+        gaussian=gaussian,
+        sizes=decision.sizes,
+        counterexample=decision.counterexample,
+        note=decision.note,
+    )
+
+
+def _latex(side: Expr, typed: str, assertion: Assertion) -> str:
+    """With the names that this side was typed with, and no others."""
+    words = set(re.findall(r"\w+", typed))
+    return printing.latex(side, {name: value for name, value in assertion.names.items() if name in words})

@@ -1,0 +1,53 @@
+"""A time limit on a computation in this thread, whichever thread that is."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+REPEAT = 0.25
+"""Seconds until the interruption is sent again, in case a finaliser swallowed it."""
+
+
+class _Expired(BaseException):
+    """Not an Exception, so that no handler within the computation takes it for its own."""
+
+
+def within(seconds: float, work: Callable[[], T]) -> T | None:
+    """What `work` returns, or None if it is interrupted after this long.
+
+    Python code is interrupted between bytecodes, so the caller bounds the integers that one operation sees.
+    A signal would serve the main thread only, and a process would take longer to start than most steps.
+    """
+    if seconds <= 0:
+        return None
+    thread = ctypes.c_ulong(threading.get_ident())
+    running = threading.Lock()
+    guard = threading.Lock()
+    finished = False
+
+    def watch() -> None:
+        wait = min(seconds, threading.TIMEOUT_MAX)
+        while not running.acquire(timeout=wait):
+            with guard:
+                if finished:
+                    return
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Expired))
+            wait = REPEAT
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    try:
+        with running:
+            try:
+                watcher.start()
+                return work()
+            finally:
+                with guard:
+                    finished = True
+                watcher.is_alive()  # a Python call, at which an interruption already sent arrives
+    except _Expired:
+        return None

@@ -1,0 +1,87 @@
+"""Deciding one identity: the prover and the refuter take turns, within a time limit."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from hebbflow.errors import HebbflowError
+from hebbflow.symbolic import operations as op
+from hebbflow.symbolic.proof.deadline import within
+from hebbflow.symbolic.proof.prover import attempts
+from hebbflow.symbolic.proof.refuter import Refuter
+from hebbflow.symbolic.proof.statements import Identity, inverted, under_roots
+from hebbflow.symbolic.proof.verdicts import Decision, Verdict
+
+T = TypeVar("T")
+
+TIME_LIMIT = 10.0
+"""Seconds for one identity, unless the user says otherwise."""
+
+
+def seed_from(rng: int | np.random.Generator | None) -> int:
+    try:
+        return int(np.random.default_rng(rng).integers(2**62))
+    except (TypeError, ValueError):
+        raise HebbflowError(f"a seed is a whole number from 0, or a NumPy Generator, not {rng!r}") from None
+
+
+class Clock:
+    """Shares one time limit among several pieces of work."""
+
+    def __init__(self, seconds: float) -> None:
+        if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 < seconds < math.inf:
+            raise HebbflowError(f"the time limit must be a positive number of seconds, not {seconds!r}")
+        self.seconds, self._end = seconds, time.monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        return self._end - time.monotonic()
+
+    def run(self, work: Callable[[], T], share: float = 1) -> T | None:
+        """The result, or None if it takes more than this share of the time that is left."""
+        return within(share * self.left, work)
+
+    def expired(self) -> Decision:
+        return Decision(Verdict.UNDECIDED, f"the time limit of {self.seconds:g} s passed")
+
+
+def decide(identity: Identity, clock: Clock, seed: int) -> Decision:
+    if identity.is_too_large:
+        return Decision(Verdict.UNDECIDED, "its powers are too high to work out")
+    if (refuter := clock.run(lambda: Refuter(identity, seed))) is None:
+        return clock.expired()
+    proofs = attempts(identity)
+    proved = clock.run(lambda: next(proofs), share=0.4)
+    if not proved:
+        clock.run(refuter.glance, share=0.5)
+        proved = not refuter.counterexample and clock.run(lambda: any(proofs), share=0.5)
+    sides = identity.lhs, identity.rhs
+    if proved and not (identity.assumptions or inverted(*sides) or under_roots(*sides)):
+        return Decision(Verdict.PROVED)
+    # Anything follows from assumptions that nothing meets, so even a proof needs one instance.
+    clock.run(refuter.witness if proved else refuter.search)
+    if refuter.counterexample:
+        return Decision(Verdict.REFUTED, counterexample=refuter.counterexample)
+    if proved and refuter.witnesses:
+        degenerate = all(1 in sizes.values() for sizes in refuter.witnesses)
+        return Decision(Verdict.PROVED, "it was found to apply only where a size is 1" if degenerate else "")
+    if refuter.covered and refuter.agreed:
+        return Decision(Verdict.VERIFIED, sizes=tuple(refuter.agreed))
+    if clock.left <= 0:
+        return clock.expired()
+    return Decision(Verdict.UNDECIDED, _obstacle(identity, refuter))
+
+
+def _obstacle(identity: Identity, refuter: Refuter) -> str:
+    if any(isinstance(node.op, op.Mean) for node in identity.nodes):
+        return "no proof was found, and an average in it has no closed form to try on instances"
+    if refuter.witnesses:
+        return "no proof was found, and no general instance could be compared exactly"
+    if identity.assumptions:
+        return "no instance was found that meets the assumptions and on which both sides are defined"
+    return "no small instance was found on which both sides are defined"

@@ -1,0 +1,151 @@
+"""Proofs that hold at every size, and the contradictions that can be seen among assumptions."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import sympy
+
+from hebbflow.symbolic import operations as op
+from hebbflow.symbolic.evaluation import exact
+from hebbflow.symbolic.proof import functions
+from hebbflow.symbolic.proof.inverses import multiples
+from hebbflow.symbolic.proof.matching import Equation
+from hebbflow.symbolic.proof.monomials import DELTA, SUMMED, indices
+from hebbflow.symbolic.proof.polynomials import Polynomial, TooLargeError, axes, cleared, entry
+from hebbflow.symbolic.proof.reduction import DOWNHILL, completed, remainder
+from hebbflow.symbolic.proof.statements import Identity, comparisons
+from hebbflow.symbolic.proof.theory import QUICK, Theory
+from hebbflow.symbolic.proof.translation import Translator
+from hebbflow.symbolic.proof.values import unknowns
+from hebbflow.symbolic.tree import Expr, contains, walk
+
+EFFORT = 1500
+"""Terms of search in one attempt."""
+MOST_MULTIPLES = 8
+MOST_UNKNOWNS = 40
+"""Entries up to which an identity of fixed sizes is written out in full."""
+
+
+def attempts(identity: Identity) -> Iterator[bool]:
+    """Whether each of ever harder attempts finds a proof. The first is rewriting alone."""
+    with contextlib.suppress(TooLargeError, functions.UndefinedError):
+        translate = Translator()
+        theory = translate.theory
+        _assume(translate, identity.assumptions)
+        goal = translate(identity.lhs) - translate(identity.rhs)
+        if goal and any(theory.arguments.values()):
+            translate.forget()
+            goal = translate(identity.lhs) - translate(identity.rhs)
+        goals = _equivalents(theory, goal)
+        yield not goals[-1]
+        equations = completed(theory.equations, effort=EFFORT)
+        if len(equations) > len(theory.equations):
+            yield any(not remainder(goal, equations, effort=EFFORT // 3) for goal in goals)
+        yield not remainder(goals[0], equations, effort=2 * EFFORT, ceiling=math.inf)
+    yield not identity.sizes and _written_out(identity)
+
+
+def _equivalents(theory: Theory, goal: Polynomial) -> list[Polynomial]:
+    """The goal reduced, then cleared of inverses in turn. The list ends at one that is zero."""
+    goals: list[Polynomial] = []
+    waiting = [goal]
+    while waiting and len(goals) < MOST_MULTIPLES:
+        goal = cleared(waiting.pop(0))
+        rest = remainder(goal, theory.equations, effort=EFFORT // (3 if goals else 1), ceiling=DOWNHILL)
+        if rest not in goals:
+            goals.append(rest)
+            if not rest:
+                break
+            waiting += [rest] if cleared(rest) != rest else multiples(theory, rest)
+    return goals
+
+
+def _assume(translate: Translator, assumptions: Sequence[Expr]) -> bool:
+    """Tell the theory the assumptions. False if an inequality among them is seen to fail."""
+    theory, possible = translate.theory, True
+    for relation, a, b in comparisons(assumptions, ">", ">=", "!="):
+        excess = translate(a) - translate(b)
+        if relation == "!=":
+            functions.power(theory, excess, -1)
+        else:
+            possible &= not _is_violated(theory, relation, excess)
+            functions.require_sign(theory, excess, strict=relation == ">")
+    for _, a, b in comparisons(assumptions, "=="):
+        left, right = translate(a), translate(b)
+        reduced = theory.simplified(left - right)
+        possible &= not _is_violated(theory, "==", left - right) and not _is_violated(theory, "==", reduced)
+        theory.know_zero(left - right)
+        if reduced not in (left - right, right - left):
+            theory.know_zero(reduced)
+        for side, other in (a, b), (b, a):
+            _consequences(translate, side, other)
+    translate.forget()
+    return possible
+
+
+def _consequences(translate: Translator, side: Expr, other: Expr) -> None:
+    """What side == other implies that no sum of multiples of it shows."""
+    theory, value, equal = translate.theory, translate(side), translate(other)
+    if any(power % 1 for monomial in value.terms for _, _, power in monomial) or contains(side, op.Abs):
+        theory.know_zero(value**2 - equal**2)
+    if equal.number is None and theory.is_nonnegative(value) and value:
+        theory.know_bound(equal, strict=theory.is_positive(value))
+    if isinstance(side.op, op.MatMul) and side.args[0].is_square and isinstance(other.op, op.Eye):
+        # A square matrix's right inverse is its left inverse too.
+        theory.know_zero(translate(op.matmul(*side.args[::-1])) - entry(DELTA, *axes(*side.shape)))
+
+
+def _is_violated(theory: Theory, relation: str, excess: Polynomial) -> bool:
+    """Whether `excess relation 0` is seen to fail in some entry."""
+    if relation == ">":
+        return theory.is_nonnegative(-excess)
+    if relation == ">=":
+        return theory.is_positive(-excess)
+    if relation == "!=":
+        return not excess
+    excess = cleared(excess.diagonal() or excess)
+    product = len(excess.terms) == 1 and not indices(excess.leading, SUMMED)
+    never_zero = product and all(base.nonzero for base, _, _ in excess.leading)
+    return never_zero or theory.is_positive(excess) or theory.is_positive(-excess)
+
+
+def contradictory(assumptions: Sequence[Expr]) -> bool:
+    """Whether the assumptions are seen to exclude each other. Not seeing it shows nothing."""
+    translate = Translator()
+    theory = translate.theory
+    try:
+        if op.Truth(False) in [condition.op for condition in assumptions] or not _assume(
+            translate, assumptions
+        ):
+            return True
+        for relation, a, b in comparisons(assumptions, ">", ">=", "!="):
+            if _is_violated(theory, relation, theory.simplified(translate(a) - translate(b))):
+                return True
+        for equation in list(theory.equations):
+            others: list[Equation] = [other for other in theory.equations if other is not equation]
+            if _is_violated(theory, "==", remainder(equation.zero, others, effort=QUICK)):
+                return True
+    except functions.UndefinedError:
+        return True
+    except TooLargeError:
+        pass
+    return False
+
+
+def _written_out(identity: Identity) -> bool:
+    """With no symbolic size, SymPy can compare the sides entry by entry."""
+    symbols = [node.op for node in walk(identity.lhs, identity.rhs) if isinstance(node.op, op.Symbol)]
+    entries = sum(math.prod(map(int, symbol.kind.shape)) for symbol in symbols)
+    largest = max(math.prod(map(int, node.shape)) for node in identity.nodes)
+    if max(entries, largest) > MOST_UNKNOWNS or any(isinstance(node.op, op.Mean) for node in identity.nodes):
+        return False
+    values = {symbol.name: symbol.kind.fill(unknowns(symbol.kind, {}), {}) for symbol in symbols}
+    try:
+        lhs, rhs = map(np.array, exact([identity.lhs, identity.rhs], {}, values))
+    except (ZeroDivisionError, ValueError):
+        return False
+    return all(sympy.cancel(gap.rewrite(sympy.tanh, sympy.exp)) == 0 for gap in (lhs - rhs).flat)

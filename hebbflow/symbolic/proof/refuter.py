@@ -1,0 +1,110 @@
+"""Trying an identity on exact instances: small and degenerate ones first, so that a counterexample is readable."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+import sympy
+
+from hebbflow.symbolic import operations as op
+from hebbflow.symbolic.proof.drawing import Style
+from hebbflow.symbolic.proof.instances import Instance, draw, size_grid
+from hebbflow.symbolic.proof.statements import Identity, comparisons
+from hebbflow.symbolic.proof.values import NoValueError, UnsettledError, evaluate, signs
+from hebbflow.symbolic.proof.verdicts import Counterexample
+from hebbflow.symbolic.tree import Array, Sizes
+
+TRIES = 8
+"""Draws for one instance that meets the assumptions and on which both sides are defined."""
+
+_READABLE = (Style.POSITIVE, Style.SMALL, Style.SMALL)
+_GENERAL = (Style.WIDE, Style.WIDE_POSITIVE)
+
+
+class Refuter:
+    """Keeps what it has found, so that a search that is interrupted is not lost."""
+
+    def __init__(self, identity: Identity, seed: int) -> None:
+        self.identity, self._rng = identity, random.Random(seed)
+        self.counterexample: Counterexample | None = None
+        self.witnesses: list[Sizes] = []
+        """The sizes of the instances that met the assumptions, with both sides defined."""
+        self.agreed: list[Sizes] = []
+        """The sizes at which the sides were exactly equal on every instance, general ones among them."""
+        self.covered = False
+        """Whether all the small sizes have been tried in every style."""
+        self._small, self._large = size_grid(identity, self._rng)
+        self._unsettled: list[Sizes] = []
+
+    def witness(self) -> bool:
+        """Look for one instance, if possible with no size at its least."""
+        ordered = sorted(self._small, key=lambda sizes: (1 in sizes.values(), sum(sizes.values())))
+        for style in (*_READABLE, Style.EDGE, *_GENERAL):
+            for sizes in ordered + self._large:
+                if not self.witnesses:
+                    self._try(sizes, style)
+        return bool(self.witnesses)
+
+    def glance(self) -> None:
+        """The small sizes, with small entries."""
+        for sizes in self._small:
+            for style in _READABLE:
+                self._try(sizes, style)
+
+    def search(self) -> None:
+        """Every size, with general entries and with those at which a function turns."""
+        identity = self.identity
+        piecewise = any(
+            isinstance(node.op, op.Abs | op.Sign | op.Maximum | op.Sqrt) for node in identity.nodes
+        )
+        # Equations may have several families of solutions, and a draw lies in one.
+        families = any(comparisons(identity.assumptions, "=="))
+        for grid in self._small, self._large:
+            # The fewer the sizes, the more draws each can have.
+            rounds = (
+                max(1, (24 if piecewise or families else 6) // len(grid))
+                if grid is self._small and grid
+                else 1
+            )
+            for sizes in grid:
+                styles = [Style.SMALL, Style.EDGE, *_GENERAL] * rounds if grid is self._small else _GENERAL
+                shown = [self._try(sizes, style) and style in _GENERAL for style in styles]
+                if any(shown) and sizes not in self._unsettled:
+                    self.agreed.append(sizes)
+            self.covered = True
+
+    def _try(self, sizes: Sizes, style: Style) -> bool:
+        """Whether the sides agree on an instance that is not trivial."""
+        identity = self.identity
+        for _ in range(TRIES):
+            if self.counterexample:
+                break
+            if (instance := draw(identity, sizes, style, self._rng)) is None:
+                continue
+            try:
+                done = evaluate([identity.lhs, identity.rhs], sizes, instance.values)
+                self.witnesses.append(sizes)
+                if identity.lhs not in done or identity.rhs not in done:
+                    break
+                lhs, rhs = np.broadcast_arrays(done[identity.lhs], done[identity.rhs])
+                if signs(lhs - rhs) != {0}:
+                    self.counterexample = _counterexample(instance, lhs, rhs)
+                elif not instance.trivial:
+                    return True
+            except NoValueError:
+                continue
+            except UnsettledError:
+                self._unsettled.append(sizes)
+                break
+        return False
+
+
+def _counterexample(instance: Instance, lhs: Array, rhs: Array) -> Counterexample:
+    values = {name: _matrix(value) for name, value in sorted(instance.values.items())}
+    return Counterexample(dict(instance.sizes), values, *map(_matrix, (lhs, rhs, lhs - rhs)))
+
+
+def _matrix(array: Array | Sequence[Sequence[sympy.Expr]]) -> sympy.ImmutableDenseMatrix:
+    return sympy.ImmutableDenseMatrix(np.asarray(array).tolist())

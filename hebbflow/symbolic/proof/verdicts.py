@@ -1,0 +1,121 @@
+"""What is concluded about one identity."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+
+from hebbflow.symbolic.operations import latex_name
+from hebbflow.symbolic.tree import Sizes
+
+LONGEST_ENTRY = 400
+"""Digits in an exact number that is written out. A longer one is shown rounded, after a ~."""
+
+
+class Verdict(enum.StrEnum):
+    PROVED = "proved"
+    """True for every size, wherever both sides are defined."""
+    VERIFIED = "verified"
+    """Exactly true on every instance tried at the sizes listed, and not proved."""
+    REFUTED = "refuted"
+    """False on an exact instance that meets every assumption."""
+    UNDECIDED = "undecided"
+    """None of these."""
+
+    @property
+    def holds(self) -> bool:
+        return self in (Verdict.PROVED, Verdict.VERIFIED)
+
+
+@dataclass(frozen=True, repr=False)
+class Counterexample:
+    """Exact values, as SymPy matrices, on which the two sides differ."""
+
+    sizes: Sizes
+    values: Mapping[str, sympy.ImmutableDenseMatrix]
+    lhs: sympy.ImmutableDenseMatrix
+    rhs: sympy.ImmutableDenseMatrix
+    difference: sympy.ImmutableDenseMatrix
+
+    def given(self) -> str:
+        """The sizes and values, in the language."""
+        parts = [sizes_text(self.sizes)] if self.sizes else []
+        return ", ".join(parts + [f"{name} = {_text(value)}" for name, value in self.values.items()])
+
+    def text(self) -> str:
+        rows = {"left": self.lhs, "right": self.rhs, "difference": self.difference}
+        lines = [f"{name:<12}{_text(value)}" for name, value in rows.items()]
+        return "\n".join([f"{'at':<12}{given}", *lines] if (given := self.given()) else lines)
+
+    __repr__ = text
+
+    def latex(self) -> str:
+        """For math mode."""
+        given = [f"{latex_name(name)} = {size}" for name, size in self.sizes.items()]
+        given += [f"{latex_name(name)} = {_latex(value)}" for name, value in self.values.items()]
+        sides = {"left": self.lhs, "right": self.rhs, "difference": self.difference}
+        found = [rf"\text{{{name}}} = {_latex(value)}" for name, value in sides.items()]
+        lines = [r",\quad ".join(given[start : start + 5]) for start in range(0, len(given), 5)]
+        body = r" \\ ".join(f"&{line}" for line in [*lines, r",\quad ".join(found)])
+        return rf"\begin{{aligned}} {body} \end{{aligned}}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Each entry is text in the language, so that it stays exact."""
+        return {
+            "sizes": dict(self.sizes),
+            "values": {name: _nested(value) for name, value in self.values.items()},
+            "lhs": _nested(self.lhs),
+            "rhs": _nested(self.rhs),
+            "difference": _nested(self.difference),
+        }
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    note: str = ""
+    """Why the verdict is no stronger, or what narrows it."""
+    sizes: tuple[Sizes, ...] = ()
+    counterexample: Counterexample | None = None
+
+
+def sizes_text(*tried: Sizes) -> str:
+    """One set of sizes as n = 2, m = 1, and several as (n, m) = (1, 1), (2, 1)."""
+    if len(tried) == 1:
+        return ", ".join(f"{name} = {size}" for name, size in tried[0].items())
+    rows = [", ".join(map(str, row)) for row in (tried[0], *(sizes.values() for sizes in tried))]
+    names, *values = rows if len(tried[0]) == 1 else [f"({row})" for row in rows]
+    return f"{names} = {', '.join(values)}"
+
+
+def _is_long(number: sympy.Expr) -> bool:
+    return any(max(abs(part.p), part.q) > 10**LONGEST_ENTRY for part in number.atoms(sympy.Rational))
+
+
+def _entry(number: sympy.Expr) -> str:
+    if _is_long(number):
+        return f"~{number.evalf(12)}"
+    return str(number.xreplace({sympy.E: sympy.Symbol("exp(1)")}))
+
+
+def _nested(matrix: sympy.ImmutableDenseMatrix) -> Any:
+    """A scalar alone, a column as a flat list, and a matrix as a list of rows."""
+    rows = [[_entry(number) for number in row] for row in matrix.tolist()]
+    return rows if matrix.cols > 1 else [row[0] for row in rows] if matrix.rows > 1 else rows[0][0]
+
+
+def _text(matrix: sympy.ImmutableDenseMatrix) -> str:
+    return str(_nested(matrix)).replace("'", "")
+
+
+def _latex(matrix: sympy.ImmutableDenseMatrix) -> str:
+    rows = [
+        " & ".join(rf"\approx {sympy.latex(v.evalf(12))}" if _is_long(v) else sympy.latex(v) for v in row)
+        for row in matrix.tolist()
+    ]
+    body = r" \\[2pt] ".join(rows)
+    return body if matrix.shape == (1, 1) else rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"
