@@ -27,11 +27,17 @@ class Input:
 
     Q: Array
     mean: Array
-    eigenvalues: Array
-    """In descending order. Those within rounding of 0 are 0."""
-    eigenvectors: Array
-    """Columns, each with its largest entry positive."""
     notes: tuple[str, ...] = ()
+
+    @property
+    def eigenvalues(self) -> Array:
+        """In descending order. Those within rounding of 0 are 0."""
+        return self._spectrum[0]
+
+    @property
+    def eigenvectors(self) -> Array:
+        """Columns, each with its largest entry positive."""
+        return self._spectrum[1]
 
     @property
     def n(self) -> int:
@@ -44,34 +50,36 @@ class Input:
     def with_eigenvalues(self, eigenvalues: Array) -> Self:
         """The input stretched along its eigenvectors. They keep their order, whatever the new values."""
         other = copy.copy(self)
-        other.eigenvalues, other.Q = eigenvalues, self.moment_with(eigenvalues)
+        other._spectrum, other.Q = (eigenvalues, self.eigenvectors), self.moment_with(eigenvalues)
         return other
 
     def moment_with(self, eigenvalues: Array) -> Array:
         """Q with other eigenvalues (..., n)."""
         moment: Array = (self.eigenvectors * eigenvalues[..., None, :]) @ self.eigenvectors.T
-        return (moment + moment.mT) / 2
+        return np.asarray(moment + moment.mT) / 2
 
-    def _set_moment(self, Q: Array) -> None:
+    @cached_property
+    def _spectrum(self) -> tuple[Array, Array]:
+        """Found on first use: centring can leave samples no variance, and a rule may not centre them."""
+        Q = self.Q
         size = np.abs(Q).max()
         if size == 0:
             raise HebbflowError("the input has no variance: Q is 0")
         if not 1 / LARGEST < size < LARGEST:
             raise HebbflowError(f"Q's entries reach {size:.3g}, outside 1e-150 to 1e150: rescale the input")
-        self.Q = (Q + Q.T) / 2
         if np.count_nonzero(Q) == np.count_nonzero(Q.diagonal()):
             order = np.argsort(-Q.diagonal(), kind="stable")
             values, vectors, rounding = Q.diagonal()[order], np.eye(len(Q))[:, order], 0.0
         else:
-            values, vectors = (part[..., ::-1] for part in np.linalg.eigh(self.Q))
+            values, vectors = (part[..., ::-1] for part in np.linalg.eigh(Q))
             rounding = len(Q) * np.finfo(float).eps * values[0]
         if values[-1] < -ASYMMETRY * size:
             raise HebbflowError(
                 f"Q is not positive semidefinite: it has the eigenvalue {values[-1]:.6g}, "
                 "and a variance cannot be negative"
             )
-        self.eigenvalues = np.where(values > rounding, values, 0.0)
-        self.eigenvectors = vectors * np.sign(vectors[np.abs(vectors).argmax(0), np.arange(len(Q))])
+        signs = np.sign(vectors[np.abs(vectors).argmax(0), np.arange(len(Q))])
+        return np.where(values > rounding, values, 0.0), vectors * signs
 
 
 class Gaussian(Input):
@@ -93,8 +101,8 @@ class Gaussian(Input):
         if gap.max() > ASYMMETRY * np.abs(Q).max():
             i, j = np.unravel_index(gap.argmax(), gap.shape)
             raise HebbflowError(f"Q is not symmetric: Q[{i}, {j}] is {Q[i, j]} and Q[{j}, {i}] is {Q[j, i]}")
-        self._set_moment(Q)
-        self.mean = np.zeros(self.n)
+        self.Q, self.mean = Q / 2 + Q.T / 2, np.zeros(len(Q))
+        _ = self.eigenvalues  # refuses at once a Q that is no covariance
 
     @classmethod
     def read(cls, path: str | os.PathLike[str], **options: Any) -> Gaussian:
@@ -143,7 +151,7 @@ class Samples(Input):
             weighted = (
                 self.rows if self.is_uniform else self.rows * np.sqrt(count * self.probabilities)[:, None]
             )
-            self._moment = weighted.T @ weighted / count
+            self.Q = weighted.T @ weighted / count
         centring = "the data are centred" if self.centred else "the data are not centred"
         self.notes = (*self.table.notes, centring)
 
@@ -154,13 +162,6 @@ class Samples(Input):
         Options: columns, drop_missing, delimiter, decimal, header, skip, encoding, variable.
         """
         return cls(path, center=center, **options)
-
-    def __getattr__(self, name: str) -> Any:
-        # Q is checked on first use: rows that are all alike have none when centred, but a rule may not centre.
-        if name not in ("Q", "eigenvalues", "eigenvectors"):
-            raise AttributeError(f"'Samples' object has no attribute {name!r}")
-        self._set_moment(self._moment)
-        return getattr(self, name)
 
     @cached_property
     def uncentred(self) -> Samples:
@@ -193,6 +194,7 @@ def _probabilities(given: ArrayLike | None, count: int) -> Array:
         raise HebbflowError(f"there are {count} rows, and the probabilities have the shape {values.shape}")
     if values.min() < 0 or abs(values.sum() - 1) > 1e-6:
         raise HebbflowError(
-            f"probabilities are at least 0 and sum to 1; these start from {values.min():.6g} and sum to {values.sum():.6g}"
+            f"probabilities are at least 0 and sum to 1; "
+            f"these start from {values.min():.6g} and sum to {values.sum():.6g}"
         )
     return values / float(values.sum())

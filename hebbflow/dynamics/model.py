@@ -59,8 +59,9 @@ class Model:
         """Q's, (..., n). They differ from the source's where they are varied over a batch."""
         self._programs = Programs(self.rule, source, self.sizes)
         self._settle(Settings.of(self.rule, self.sizes).updated(params or {}))
-        if self.batch or any(np.ndim(value) > 2 for value in self._settings.wholes.values()):
+        if self.batch or any(getattr(value, "ndim", 0) > 2 for value in self._settings.wholes.values()):
             raise HebbflowError("params takes one value for each name: sweep and runs= take many")
+        _ = self.start(), self._programs.field  # so that a bad start or index is refused here
 
     @property
     def averaged(self) -> Mapping[str, Expr]:
@@ -176,13 +177,13 @@ class Model:
         return np.broadcast_to(value, np.broadcast_shapes((*self._batch_of(z), 1, 1), value.shape))
 
     def weights(self, z: Array) -> Array:
-        """What has been learned (..., n, units): the map from x to y if that is linear, else the first state."""
+        """The value (..., n, units) of `rule.weights`: what has been learned."""
         return self.evaluate(self.rule.weights, z)
 
     def vary(self, changes: Mapping[str, Any]) -> Self:
         """The model with other values for parameters, their entries, or eigenvalues such as "lambda1".
 
-        Arrays give the model batch axes. The eigenvectors stay, so a varied eigenvalue may pass its neighbour.
+        Arrays give the model batch axes. The eigenvectors stay, even if an eigenvalue passes another.
         """
         other = copy.copy(self)
         spectral = {name: value for name, value in changes.items() if eigenvalue_index(name) is not None}
@@ -195,20 +196,9 @@ class Model:
             )
         if spectral and other.eigenvalues.ndim > 1 and self._programs.needs_rows:
             raise HebbflowError(
-                f"this rule's average needs the samples themselves, so {min(spectral)} cannot be swept: give a spectrum"
+                f"the average needs the rows themselves, so {min(spectral)} cannot be swept: give a spectrum"
             )
-        rest = {name: value for name, value in changes.items() if name not in spectral}
-        for name, value in rest.items():
-            if (
-                name in self.rule.declared
-                and self.rule.declared[name].kind.name == "scalar"
-                and not isinstance(value, str)
-            ):
-                rest[name] = as_numbers(value, name)[..., None, None]
-            elif name in self.rule.declared and np.ndim(value) in (1, 2) and np.size(value) > 1:
-                raise HebbflowError(
-                    f"{name} has several entries: vary one of them, such as {self.rule.declared[name].kind.labels(name, self.sizes)[0]}"
-                )
+        rest = {name: self._varied(name, value) for name, value in changes.items() if name not in spectral}
         other._settle(self._settings.updated(rest))
         return other
 
@@ -248,6 +238,18 @@ class Model:
 
     def _repr_html_(self) -> str:
         return self.summary().html()
+
+    def _varied(self, name: str, value: Any) -> Any:
+        """Values for one scalar, whose every axis is a batch axis."""
+        entry = self.rule.declared.get(name)
+        if entry is None or isinstance(value, str):
+            return value
+        if entry.kind.name == "scalar":
+            return as_numbers(value, name)[..., None, None]
+        if np.ndim(value) in (1, 2) and np.size(value) > 1:
+            example = entry.kind.labels(name, self.sizes)[0]
+            raise HebbflowError(f"{name} has several entries: vary one of them, such as {example}")
+        return value
 
     def _settle(self, settings: Settings) -> None:
         """Work out the constants, once the eigenvalues and the settings are known."""

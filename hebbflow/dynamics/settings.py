@@ -31,7 +31,7 @@ class Settings:
         return Settings(rule, sizes, defaults, {})
 
     def updated(self, given: Mapping[str, Any]) -> Settings:
-        """With values set by name, or by entry as in "D[0, 0]". A value is numbers, or text in the language."""
+        """With values set by name, or by entry as in "D[0, 0]". A value is numbers, or a text."""
         wholes, entries = dict(self.wholes), dict(self.entries)
         for key, value in given.items():
             name, index = split_entry(key)

@@ -20,7 +20,7 @@ def resolve_sizes(
     """n is the input's length. m is min(2, n) unless it is given, and 1 for a rule with one unit."""
     if source is None and rule.uses_input:
         raise HebbflowError(
-            "the rule needs an input: give --spectrum, --covariance or --data (in Python, a Gaussian or Samples)"
+            "the rule needs an input: give --spectrum, --covariance or --data (hf.Gaussian or hf.Samples)"
         )
     n = source.n if source else _length(rule, params)
     units = min(2, n) if "n" in rule.size_names else 2

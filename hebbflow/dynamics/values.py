@@ -45,7 +45,7 @@ def as_count(value: Any, what: str) -> int:
     """A whole number, 1 or more."""
     if (
         isinstance(value, bool)
-        or not isinstance(value, int | float | np.number)
+        or not isinstance(value, int | float | np.integer)
         or not value >= 1
         or value % 1
     ):

@@ -38,7 +38,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Evidence:
-    """One computed finding. `supports` is True for the claim, False against it, and None if it could not tell."""
+    """A computed finding. `supports` is True for the claim, False against it, None if it cannot tell."""
 
     method: Method
     supports: bool | None

@@ -99,7 +99,7 @@ class Rule:
 
     @cached_property
     def weights(self) -> Expr:
-        """What has been learned, a column a unit: the map from x to y if that is linear, else the first state."""
+        """What is learned, a column a unit: the map from x to y if that is linear, else the first state."""
         linear = self.output and linear_map(average(self.output))
         if linear is not None and linear.symbols & self.updates.keys():
             return linear

@@ -1,4 +1,4 @@
-"""What holds for every rule, built in or not: its average is the mean of its updates, its Jacobian a derivative."""
+"""For every rule, built in or not: the average is the updates' mean, and the Jacobian a derivative."""
 
 import itertools
 import pickle
@@ -29,7 +29,10 @@ OUTSIDE = {
     "entries": "y = W.T @ x\ndW = y[0] * y[1]**2 * x @ ones(m).T + norm(x)**2 * x[0] * x[-1] * W",
     "robust": "y = W.T @ x\ng = tanh(y)\ndW = (x - W @ g) @ g.T",
     "signs": "y = W.T @ x\ndW = (x - W @ sign(y)) @ sign(y).T",
-    "threshold": "w: vector(n)\nb: scalar = 0.2\ny = maximum(w.T @ x - b, 0)\ndw = y * (x - y * w)\ndb = sign(w.T @ x - b)",
+    "threshold": (
+        "w: vector(n)\nb: scalar = 0.2\ny = maximum(w.T @ x - b, 0)\n"
+        "dw = y * (x - y * w)\ndb = sign(w.T @ x - b)"
+    ),
     "bump": "y = W.T @ x\ndW = x @ (y * exp(-y**2 / 2)).T - W @ diag(abs(y))",
     "natural gradient": "A: matrix(n, n) = eye(n)\ny = A @ x\ndA = (eye(n) - tanh(y) @ y.T) @ A",
 }

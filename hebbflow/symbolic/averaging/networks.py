@@ -54,10 +54,10 @@ def at(expr: Expr, row: Index | None, column: Index | None) -> Factor:
 
 
 def contract(
-    factors: Iterable[Factor], summed: Iterable[Index], row: Index | None, column: Index | None
+    network: Iterable[Factor], summed: Iterable[Index], row: Index | None, column: Index | None
 ) -> Expr:
     """The matrix expression for a network, by summing one index at a time."""
-    factors, summed = list(factors), list(summed)
+    factors, summed = list(network), list(summed)
     while summed:
         index = min(summed, key=lambda index: len(_neighbours(factors, index)))
         summed.remove(index)
@@ -70,9 +70,9 @@ def contract(
         if len(others) == 2:
             summed_out = product(links[0], *map(op.diag, weights), op.transpose(links[1]))
         elif others:
-            summed_out = product(links[0], _by_element(weights) if weights else op.ones((index.size, 1)))
+            summed_out = product(links[0], op.mul(*weights) if weights else op.ones((index.size, 1)))
         elif len(weights) > 1:
-            summed_out = _inner(weights[0], _by_element(weights[1:]))
+            summed_out = _inner(weights[0], op.mul(*weights[1:]))
         else:
             summed_out = _total(weights[0]) if weights else op.size_of(index.size)
         factors.append(Factor(summed_out, *others))
@@ -84,7 +84,7 @@ def _open(factors: Sequence[Factor], row: Index | None, column: Index | None) ->
     if row is not None and column in _neighbours(factors, row):
         return product(*map(op.diag, left), _link(factors, row, column), *map(op.diag, right))
     a, b = (
-        _by_element(weights) if weights else op.ones((1 if index is None else index.size, 1))
+        op.mul(*weights) if weights else op.ones((1 if index is None else index.size, 1))
         for index, weights in ((row, left), (column, right))
     )
     return product(a, op.transpose(b))
@@ -101,7 +101,8 @@ def _columns(factors: Sequence[Factor], index: Index) -> list[Expr]:
 
 def _link(factors: Sequence[Factor], row: Index, column: Index | None) -> Expr:
     """The product by element of all that joins two indices, with masks applied as masks."""
-    masks, matrices = [], []
+    masks: list[tuple[int | None, int | None]] = []
+    matrices = []
     for factor in factors:
         if set(factor.indices) == {row, column}:
             expr = factor.expr
@@ -113,14 +114,10 @@ def _link(factors: Sequence[Factor], row: Index, column: Index | None) -> Expr:
             else:
                 matrices.append(factor.oriented(row))
     assert column is not None
-    link = _by_element(sorted(matrices, key=repr)) if matrices else op.ones((row.size, column.size))
+    link = op.mul(*sorted(matrices, key=repr)) if matrices else op.ones((row.size, column.size))
     if not matrices and (0, 0) in masks and row.size == column.size:
         link = op.eye(row.size)
     return functools.reduce(lambda a, bounds: op.mask(a, *bounds), masks, link)
-
-
-def _by_element(exprs: Sequence[Expr]) -> Expr:
-    return op.mul(*exprs)
 
 
 def _powers(exprs: Sequence[Expr]) -> list[Expr]:

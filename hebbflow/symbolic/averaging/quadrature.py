@@ -29,6 +29,8 @@ TAIL = 1e-11
 PARALLEL = 1e-14
 """A correlation this near to 1 is taken as 1."""
 DIFFERENCE_STEP = 1e-3
+ESCAPED = 1e30
+"""Past this variance an overflow is the state's, and not a sign that the mean does not exist."""
 
 
 def switches(body: Expr, corners_only: bool = False) -> list[Expr]:
@@ -99,6 +101,7 @@ class Integral:
             fine, size = terms.sum((1, 2, 3)), np.abs(terms).sum((1, 2, 3))
             halves = terms[:, :, ::2, :] if terms.shape[3] == 1 else 2 * terms[:, :, ::2, ::2]
             unsure = (np.abs(fine - 2 * halves.sum((1, 2, 3))) > AGREEMENT * size) | (tail > TAIL * size)
+            unsure |= ~np.isfinite(fine) & (np.abs(args[pending]).max(-1) < ESCAPED)
             means[pending], pending = fine, pending[unsure]
         if len(pending):
             raise HebbflowError(

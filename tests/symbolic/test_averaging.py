@@ -1,0 +1,124 @@
+import math
+
+import numpy as np
+import pytest
+import sympy
+from scipy import integrate, special, stats
+
+import hebbflow as hf
+from hebbflow.symbolic.operations import Mean
+from hebbflow.symbolic.tree import walk
+
+
+def scalar_mean(body, variance):
+    system = hf.System(f"w: vector(n)\ny = w.T @ x\ndw = ({body}) * ones(n)", hf.Gaussian([variance]))
+    return system.field([1.0])[0]
+
+
+def test_gha_prints_as_a_paper_would(cli):
+    assert "dW/dt = Q W - W triu(W' Q W)" in cli("show", "gha").out
+    assert cli("show", "gha", "--json").json["averaged"] == "dW = Q @ W - W @ triu(W.T @ Q @ W)"
+    assert (
+        r"\frac{dW}{dt} = Q W - W \,\mathrm{triu}\left(W^{\top} Q W\right)"
+        in cli("show", "gha", "--latex").out
+    )
+
+
+def test_only_a_gaussian_average_drops_the_higher_moments(cli):
+    assert "E(" in cli("show", "nonlinear-pca", "--json").json["averaged"]
+    shown = cli("show", "nonlinear-pca", "--json", "--gaussian")
+    assert "E(" not in shown.json["averaged"]
+    assert "Gaussian" in shown.err
+
+
+def test_the_catalogue_is_listed(cli):
+    assert [entry["name"] for entry in cli("rules", "--json").json["rules"]] == hf.catalogue()
+    assert "Sanger" in cli("rules").out
+
+
+@pytest.mark.parametrize("variance", [1e-9, 1, 15, 1e5, 1e12])
+def test_tanh_at_any_variance(variance):
+    sigma = math.sqrt(variance)
+    expected, _ = integrate.quad(
+        lambda u: 2 * stats.norm.pdf(u, 0, sigma) / np.cosh(u) ** 2,
+        0,
+        min(30, 12 * sigma),
+        epsabs=0,
+        epsrel=1e-12,
+    )
+    system = hf.System("nonlinear-pca-tanh", hf.Gaussian([variance]))
+    np.testing.assert_allclose(1 - system.field([[1.0]]) / variance, expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("abs(y)", 2 * math.sqrt(2 / math.pi)),
+        ("sign(y - 1)", -special.erf(0.5 / math.sqrt(2))),
+        ("maximum(abs(y) - 1, 0)", 4 * stats.norm.pdf(0.5) - 2 * stats.norm.sf(0.5)),
+        ("exp(y)", math.exp(2)),
+        ("exp(-(y - 3)**2 / 2)", math.exp(-0.9) / math.sqrt(5)),
+        ("1 / (1 + exp(-50 * y))", 0.5),
+        ("log(abs(y))", math.log(2) - (np.euler_gamma + math.log(2)) / 2),
+        ("y**12", 10395 * 4**6),
+        ("sign(y) * x[0]**3", 16 * math.sqrt(2 / math.pi)),
+    ],
+)
+def test_means_with_closed_forms(body, expected):
+    np.testing.assert_allclose(scalar_mean(body, 4), expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize("rho", [-0.999999, -0.3, 0, 0.9])
+def test_two_outputs_by_the_arcsine_law(rho):
+    system = hf.System("y = W.T @ x\ndW = W @ sign(y) @ sign(y).T", hf.Gaussian([[1, rho], [rho, 1]]))
+    off = 2 / math.pi * math.asin(rho)
+    np.testing.assert_allclose(system.field(np.eye(2)), [[1, off], [off, 1]], atol=1e-9)
+
+
+@pytest.mark.parametrize("body", ["1 / y**2", "exp(y**2)", "tanh(norm(x))"])
+def test_what_cannot_be_averaged_is_refused_with_the_remedy(body):
+    with pytest.raises(hf.HebbflowError, match="Give samples"):
+        scalar_mean(body, 4)
+
+
+def test_a_nonlinear_rule_is_smooth_at_the_origin():
+    system = hf.System("nonlinear-pca-tanh", hf.Gaussian([3, 2, 1]))
+    np.testing.assert_allclose(system.jacobian(np.zeros(6)), np.diag([3, 3, 2, 2, 1, 1]), atol=1e-12)
+
+
+def test_a_squared_norm_is_smooth_at_the_origin():
+    system = hf.System("dw = Q @ w - norm(w)**2 * w", hf.Gaussian([2, 1]))
+    np.testing.assert_array_equal(system.jacobian([0, 0]), np.diag([2, 1]))
+
+
+def test_a_quadratic_rule_does_not_visit_the_rows():
+    rows = np.random.default_rng(0).normal(size=(50, 3)) + 1
+    system = hf.System("y = w.T @ x\ndw = (y - 1) * (x - w)", hf.Samples(rows, center=False))
+    assert "E(x)" in system.averaged["w"].symbols
+    assert not any(isinstance(node.op, Mean) for node in walk(system.averaged["w"]))
+
+
+def test_cubic_tanh_is_nonlinear_pca_with_a_third(cli):
+    source, state = hf.Gaussian([3, 2, 1]), np.random.default_rng(0).normal(size=6)
+    cubic = hf.System(hf.rule("nonlinear-pca-tanh").series(3), source)
+    named = hf.System("nonlinear-pca", source, params={"alpha1": 1, "alpha3": "-1/3"})
+    np.testing.assert_allclose(cubic.field(state), named.field(state))
+    assert "f = y - 1/3 * y**3" in cli("show", "nonlinear-pca-tanh", "--series", 3).out
+
+
+@pytest.mark.parametrize(
+    "function",
+    ["tanh(2 * y)", "y / sqrt(1 + y**2)", "log(1 + y) * exp(-y**2)", "1 / (1 + exp(-y))", "(2 + y)**1.5"],
+)
+def test_series_against_sympy(function):
+    header = "w: vector(1)\ny = 2 * w\n"
+    expanded = hf.rule(f"{header}f = {function}\ndw = f").series(7).averaged.to_sympy(n=1)["w"][0]
+    called = hf.rule(f"{header}f = {function}\ndw = series(f, y, 7)").averaged.to_sympy(n=1)["w"][0]
+    whole = hf.rule(f"{header}dw = {function}").averaged.to_sympy(n=1)["w"][0]
+    expected = sympy.series(whole, *whole.free_symbols, 0, 8).removeO()
+    assert sympy.expand(expanded - expected) == sympy.expand(called - expected) == 0
+
+
+def test_series_of_a_function_inside_an_update():
+    rule = hf.rule("y = W.T @ x\nu = 3 * y\ndW = x @ tanh(u).T - W").series(1)
+    assert rule.averaged.text() == "dW = 3 * Q @ W - W"
