@@ -1,0 +1,139 @@
+"""The states whose units lie along eigenvectors of Q, and the flow among them.
+
+Changing the signs of unit i and of its eigenvector leaves most rules as they are. The states that this
+leaves alone are diagonal in the eigenbasis, so they have a few coordinates a unit, whatever n is.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hebbflow.dynamics.points.flow import Array, Flags, Index, length, take
+from hebbflow.dynamics.points.scales import generic
+
+if TYPE_CHECKING:
+    from hebbflow.dynamics.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Axes:
+    """The coordinates c of aligned states: z = c @ patterns."""
+
+    patterns: Array  # (coordinates, d)
+    inverse: Array  # c = z @ inverse
+    state: Index  # the position of each coordinate's state in the layout
+    unit: Index  # each coordinate's unit; a scalar's is the first
+    directed: Flags  # whether it multiplies an eigenvector, so that its sign is arbitrary
+    lead: Index  # for each unit, the coordinate that is the length of its weights
+
+    @property
+    def size(self) -> int:
+        return len(self.patterns)
+
+    @property
+    def slices(self) -> dict[str, slice]:
+        """Each coordinate has a scale of its own, as units may differ by as much as their eigenvalues."""
+        return {str(index): slice(index, index + 1) for index in range(self.size)}
+
+
+def axes(model: Model, order: Sequence[int]) -> Axes:
+    """The states that have unit i along eigenvector `order[i]`. The order lists all n."""
+    assert model.source is not None
+    vectors, layout = model.source.eigenvectors[:, list(order)], model.layout
+    patterns, states, units, directed = [], [], [], []
+    for position, name in enumerate(layout.names):
+        rows, columns = layout.entries[name]
+        for unit, matrix, along in _patterns(model, name, vectors):
+            if matrix[rows, columns].any():
+                patterns.append(np.zeros(layout.size))
+                patterns[-1][layout.slices[name]] = matrix[rows, columns]
+                states.append(position), units.append(unit), directed.append(along)  # type: ignore[func-returns-value]
+    lead: dict[int, int] = {}
+    for index in np.flatnonzero(directed):
+        lead.setdefault(units[index], int(index))
+    basis = np.reshape(patterns, (-1, layout.size))
+    return Axes(
+        basis,
+        np.linalg.pinv(basis),
+        np.array(states, dtype=np.intp),
+        np.array(units, dtype=np.intp),
+        np.array(directed, dtype=bool),
+        np.array(list(lead.values()), dtype=np.intp),
+    )
+
+
+def _patterns(model: Model, name: str, vectors: Array) -> Iterator[tuple[int, Array, bool]]:
+    shape = model.rule.declared[name].kind.shape
+    left, right = (vectors if size == "n" else np.eye(model.sizes.get(size, size)) for size in shape)  # type: ignore[arg-type]
+    if shape == ("n", 1):
+        unit = _unit_moved(model, name)
+        yield unit, vectors[:, unit, None], True
+    elif "n" in shape or shape[0] == shape[1]:
+        for unit in range(min(len(left), len(right))):
+            yield unit, np.outer(left[:, unit], right[:, unit]), "n" in shape
+    else:
+        for row, column in np.ndindex(len(left), len(right)):
+            yield min(max(row, column), len(vectors) - 1), np.outer(left[row], right[column]), False
+
+
+def _unit_moved(model: Model, name: str) -> int:
+    """The first unit whose weights depend on this state, for rules that write their units out one by one."""
+    z = np.tile(generic(model.layout.size), (2, 1))
+    z[1, model.layout.slices[name]] += 0.3
+    before, after = model.select(0).weights(z)
+    return min(int((before != after).any(0).argmax()), model.n - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class AlignedFlow:
+    """The field on aligned states. A unit's own equation is divided by its length, to remove the root 0."""
+
+    model: Model
+    layout: Axes
+    held: Array | None = None  # where this is not NaN, the coordinate keeps that value
+
+    @property
+    def batch(self) -> tuple[int, ...]:
+        return self.model.batch
+
+    def take(self, shape: tuple[int, ...], index: Index) -> AlignedFlow:
+        return dataclasses.replace(self, model=take(self.model, index, shape))
+
+    def hold(self, c: Array) -> Array:
+        return c if self.held is None else np.where(np.isnan(self.held), c, self.held)
+
+    def field(self, c: Array) -> Array:
+        c = self.hold(c)
+        field = self.model.field(c @ self.layout.patterns) @ self.layout.inverse
+        field[..., self.layout.lead] /= c[..., self.layout.lead]
+        return field
+
+    def jacobian(self, c: Array) -> Array:
+        c, lead, patterns = self.hold(c), self.layout.lead, self.layout.patterns
+        directions = patterns.reshape(len(patterns), *[1] * (c.ndim - 1), -1)
+        columns = self.model.jvp(c @ patterns, directions) @ self.layout.inverse
+        jacobian = np.moveaxis(np.broadcast_to(columns, (len(patterns), *c.shape)), 0, -1).copy()
+        jacobian[..., lead, lead] -= self.field(c)[..., lead]
+        jacobian[..., lead, :] /= c[..., lead, None]
+        return jacobian if self.held is None else jacobian * np.isnan(self.held)
+
+    def is_invariant(self) -> bool:
+        """Whether the rule's own field keeps aligned states aligned."""
+        field = self.model.field((1 + generic(self.layout.size) / 2) @ self.layout.patterns)
+        stray = field - field @ self.layout.inverse @ self.layout.patterns
+        return not (length(stray) > 1e-12 * length(field)).any()
+
+
+def start_lengths(model: Model, frame: Axes, start: Array) -> Array:
+    """The length of each unit's weights at the start, which a solution takes where its own is free."""
+    matrices, lengths = model.layout.matrices(start), []
+    for coordinate in frame.lead:
+        name = model.layout.names[frame.state[coordinate]]
+        columns = matrices[name] if model.rule.declared[name].kind.shape[0] == "n" else matrices[name].T
+        lengths.append(np.linalg.norm(columns[:, min(frame.unit[coordinate], columns.shape[1] - 1)]) or 1.0)
+    return np.array(lengths)

@@ -1,0 +1,162 @@
+"""The natural sizes of a flow's states and of its field near a point.
+
+Every tolerance in this package is taken in these units, so no answer depends on the data's.
+"""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from hebbflow.dynamics.points.flow import (
+    DENSE_LIMIT,
+    Array,
+    Flow,
+    Index,
+    chunks,
+    flatten,
+    length,
+    take,
+    times,
+)
+
+EPS = float(np.finfo(float).eps)
+
+PROBE = 0.02
+"""The relative step at which the field is compared with its linearisation."""
+
+LINEAR, ROUGH = 1e-4, 0.5
+"""Relative mismatches at that step: under the first a state is smaller than its natural size, and over
+the second the Jacobian says little about the field."""
+
+_RUNGS = 10.0 ** np.arange(-15, 16)
+
+
+@dataclass(frozen=True)
+class Local:
+    """A flow at some points, one a row."""
+
+    z: Array
+    field: Array
+    jacobian: Array
+    scale: Array  # the size of each coordinate's state
+    terms: Array  # the size of the terms that add up to each entry of the field
+
+    @property
+    def residual(self) -> Array:
+        return self.field / self.terms
+
+    @property
+    def matrix(self) -> Array:
+        """The residual's Jacobian with respect to z / scale."""
+        return self.jacobian * (self.scale[:, None, :] / self.terms[:, :, None])
+
+    def __getitem__(self, rows: Index) -> Local:
+        return Local(self.z[rows], self.field[rows], self.jacobian[rows], self.scale[rows], self.terms[rows])
+
+
+def linearise(flow: Flow, z: Array) -> Local:
+    """The field, the Jacobian and their units at each row of z."""
+    states = membership(flow)
+    field, jacobian = flow.field(z), flow.jacobian(z)
+    coupling = np.sqrt(
+        states.T @ (np.square(jacobian).reshape(-1, len(states)) @ states).reshape(*z.shape, -1)
+    )
+    size = _sizes(_norms(z, states), coupling)
+    response, mismatch = _probe(flow, z, field, jacobian, size)
+
+    small = np.flatnonzero((mismatch < LINEAR) | (~z.any(-1) & jacobian.any((-2, -1))))
+    if len(small):
+        size[small] = _grown(take(flow, small), z[small], field[small], jacobian[small], size[small])
+        response[small], mismatch[small] = _probe(
+            take(flow, small), z[small], field[small], jacobian[small], size[small]
+        )
+    scale = size @ states.T
+    terms = np.fmax(np.maximum(times(coupling, size), _norms(field, states)), response)
+
+    if len(rough := np.flatnonzero(~(mismatch < ROUGH) | (response == 0).any(-1))):
+        noise = _rounding(take(flow, rough), z[rough], field[rough], jacobian[rough], scale[rough])
+        terms[rough] = np.fmax(terms[rough], _norms(noise, states) / EPS)
+    return Local(z, field, jacobian, scale, np.where(terms > 0, terms, EPS**4) @ states.T)
+
+
+def state_scale(flow: Flow, z: Array) -> Array:
+    """The natural size of each coordinate's state at z. It is positive where a state is zero too."""
+    rows, shape = flatten(flow, z)
+    scale = plain_scale(flow, rows)
+    if rows.shape[-1] <= DENSE_LIMIT:
+        with np.errstate(all="ignore"):
+            for index, part in chunks(flow, rows, shape):
+                scale[index] = linearise(part, rows[index]).scale
+    return scale.reshape(*shape, -1)
+
+
+def plain_scale(flow: Flow, z: Array) -> Array:
+    """Each state's norm, or the largest state's where it is next to nothing. This needs no Jacobian."""
+    states = membership(flow)
+    size = _norms(z, states)
+    largest = size.max(-1, keepdims=True)
+    return np.where(size > 1e-6 * largest, size, np.where(largest > 0, largest, 1.0)) @ states.T
+
+
+def membership(flow: Flow) -> Array:
+    """(coordinates, states): 1 where the coordinate is the state's."""
+    spans = [span for span in flow.layout.slices.values() if span.stop > span.start]
+    return np.repeat(np.eye(len(spans)), [span.stop - span.start for span in spans], axis=0)
+
+
+@functools.cache
+def generic(*shape: int) -> Array:
+    """Fixed directions of unit length along the last axis, with no symmetry and no small entry."""
+    rng = np.random.default_rng(shape)
+    directions = rng.uniform(0.4, 1, shape) * rng.choice([-1.0, 1.0], shape)
+    directions /= length(directions)[..., None]
+    directions.flags.writeable = False
+    return directions
+
+
+def _norms(values: Array, states: Array) -> Array:
+    norms: Array = np.sqrt(np.square(values) @ states)
+    return norms
+
+
+def _sizes(norms: Array, coupling: Array) -> Array:
+    """A state is as large as its norm, or as it must be to move another state as much as the rest do."""
+    largest = norms.max(-1, keepdims=True)
+    largest = np.where(largest > 0, largest, 1.0)
+    if norms.shape[-1] == 1:
+        return largest
+    others = 1 - np.eye(norms.shape[-1])
+    rest = (coupling * norms[:, None, :]) @ others
+    influence = np.where((others * coupling > 0) & (rest > 0), rest / coupling, np.inf).min(-2)
+    return np.maximum(norms, np.where(influence <= 10 * np.maximum(largest, 1), influence, largest))
+
+
+def _probe(flow: Flow, z: Array, field: Array, jacobian: Array, size: Array) -> tuple[Array, Array]:
+    """How much each state's field changes over one `size`, and how far from linearly."""
+    states = membership(flow)
+    step = PROBE * (size @ states.T) * generic(len(states))
+    change, predicted = flow.field(z + step) - field, times(jacobian, step)
+    linear = _norms(times(np.abs(jacobian), np.abs(step)), states) + PROBE * _norms(field, states)
+    response = _norms(change, states) / PROBE
+    mismatch = np.fmax.reduce(_norms(change - predicted, states) / linear, axis=-1)
+    return np.where(np.isfinite(response), response, 0.0), mismatch
+
+
+def _grown(flow: Flow, z: Array, field: Array, jacobian: Array, size: Array) -> Array:
+    """The least size at which the field bends. A linear field has none, so it takes 1 or its root's."""
+    size = size * z.any(-1, keepdims=True)
+    trials = np.maximum(size, _RUNGS[:, None, None])
+    bends = _probe(flow, z, field, jacobian, trials)[1] >= LINEAR
+    root = np.nan_to_num(length(field) / length(length(jacobian)), posinf=0.0)
+    linear = np.maximum(size, np.maximum(root, 1.0)[:, None])
+    return np.where(bends.any(0)[:, None], trials[bends.argmax(0), np.arange(len(z))], linear)
+
+
+def _rounding(flow: Flow, z: Array, field: Array, jacobian: Array, scale: Array) -> Array:
+    """The field's rounding error, which shows how large its terms are when they cancel."""
+    steps = 1e-12 * scale * generic(12, 1, z.shape[-1]) * np.linspace(0.3, 1, 12)[:, None, None]
+    noise: Array = np.abs(flow.field(z + steps) - field - times(jacobian, steps)).max(0)
+    return np.where(np.isfinite(noise), noise, 0.0)

@@ -1,0 +1,159 @@
+"""Aligned fixed points of any rule: a wide search in a few cells of a grid, and continuation to the rest."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hebbflow.dynamics.points.aligned import AlignedFlow, Axes
+from hebbflow.dynamics.points.dimension import is_null
+from hebbflow.dynamics.points.flow import Array, Index, length, take
+from hebbflow.dynamics.points.newton import newton
+from hebbflow.dynamics.points.scales import linearise
+from hebbflow.errors import require_memory
+
+ALIGNED = 0.99
+"""The cosine from which a unit lies along its eigenvector, where the input lets none do so exactly."""
+
+SAME = 1e-6
+"""The relative distance within which two solutions are one."""
+
+MOST = 64
+"""Solutions kept in a cell."""
+
+_ANCHORS = 24  # cells that get the wide search
+_POWERS = (0.0, 0.5, 1.0, -0.5, -1.0)  # a state's size is often such a power of its eigenvalue
+
+
+def aligned_points(flow: AlignedFlow, order: Sequence[int], free: Array) -> Array:
+    """(solutions, *batch, d), with NaN where a cell has fewer. A free length is taken from `free`."""
+    shape = flow.batch or (1,)
+    search = _Search(
+        flow, order, free, flow.is_invariant(), np.empty((0, math.prod(shape), flow.model.layout.size))
+    )
+    stride = 1
+    while _every(stride, shape).size > _ANCHORS and stride < max(shape):
+        stride *= 2
+    search.widely(_every(stride, shape).ravel())
+    while stride:
+        search.spread(_every(stride, shape))
+        stride //= 2
+    return search.found.reshape(len(search.found), *flow.batch, flow.model.layout.size)
+
+
+def seeds(frame: Axes, values: Array, free: Array) -> Array:
+    """(seeds, cells, coordinates): guesses of all sizes, given each cell's eigenvalues (cells, n)."""
+    rng, largest = np.random.default_rng(0), np.abs(values).max(-1, keepdims=True)
+    base = np.where(values > 1e-14 * largest, values, np.where(largest > 0, largest, 1.0))[:, frame.unit]
+    states, state = np.unique(frame.state, return_inverse=True)
+    powers = np.array(list(itertools.islice(itertools.product(_POWERS, repeat=len(states)), 125)))
+    natural = base ** powers[:, None, state]
+    is_lead = np.isin(np.arange(frame.size), frame.lead)
+    first = natural[:1].copy()
+    first[..., frame.lead] = free
+    ladder = natural[0] * np.where(is_lead, 10.0 ** np.arange(-5, 5.5, 0.5)[:, None, None], 1.0)
+    scatter = rng.choice([-1, 1, 1], (16, 1, frame.size)) * np.exp(rng.normal(size=(16, 1, frame.size)))
+    return np.concatenate([first, natural, ladder, natural[rng.integers(len(natural), size=16)] * scatter])
+
+
+def _every(stride: int, shape: tuple[int, ...]) -> Index:
+    """The cells of a coarser grid with the same corners."""
+    lines = [np.unique(np.r_[0:count:stride, count - 1]) for count in shape]
+    return np.arange(math.prod(shape)).reshape(shape)[np.ix_(*lines)]
+
+
+@dataclass
+class _Search:
+    flow: AlignedFlow
+    order: Sequence[int]
+    free: Array
+    invariant: bool
+    found: Array  # (solutions, cells, d), filled from the front
+
+    def widely(self, cells: Index) -> None:
+        frame, model = self.flow.layout, take(self.flow.model, cells)
+        values = np.broadcast_to(model.eigenvalues[..., list(self.order)], (len(cells), model.n))
+        self.settle(seeds(frame, values, self.free) @ frame.patterns, cells, steps=60)
+        # Units often choose among their own solutions independently, so cross those found.
+        for unit in np.unique(frame.unit) if len(frame.lead) > 1 else ():
+            if len(known := self.found[:8, cells] @ frame.inverse) > 1:
+                crossed = np.where(frame.unit == unit, known[:, None], known[None, :])
+                self.settle(crossed.reshape(-1, *known.shape[1:]) @ frame.patterns, cells)
+
+    def spread(self, grid: Index) -> None:
+        """Offer each cell the solutions of a neighbour that has more, until none gains any."""
+        sides = [np.moveaxis(grid, axis, 0)[::way] for way in (1, -1) for axis in range(grid.ndim)]
+        offered = [np.zeros(side[1:].size, dtype=np.intp) for side in sides]
+        while True:
+            before = self.counts().sum()
+            for side, seen in zip(sides, offered, strict=True):
+                givers, takers, counts = side[:-1].ravel(), side[1:].ravel(), self.counts()
+                if (new := (counts[givers] > counts[takers]) & (counts[givers] > seen)).any():
+                    seen[new] = counts[givers[new]]
+                    self.settle(self.found[:, givers[new]], takers[new])
+            if self.counts().sum() == before:
+                return
+
+    def counts(self) -> Index:
+        counts: Index = np.isfinite(self.found[..., 0]).sum(0)
+        return counts
+
+    def settle(self, guesses: Array, cells: Index, steps: int = 30) -> None:
+        """Solve from guesses (any, cells, d), and keep what is new."""
+        flow, frame = take(self.flow, cells), self.flow.layout
+        root = newton(flow, guesses @ frame.inverse, steps=steps)
+        z = (
+            self._with_free_lengths(np.where(root.converged[..., None], root.z, np.nan), cells)
+            @ frame.patterns
+        )
+        if not self.invariant:
+            root = newton(flow.model, np.where(np.isnan(z), guesses, z), steps=steps)
+            z = np.where(root.converged[..., None], root.z, np.nan)
+        assert flow.model.source is not None
+        weights = flow.model.weights(z)
+        targets = flow.model.source.eigenvectors[:, self.order[: weights.shape[-1]]]
+        aligned = (np.abs((targets * weights).sum(-2)) > ALIGNED * length(weights.mT)).all(-1)
+        for candidates, good in zip(z, aligned, strict=True):
+            if good.any():
+                self._keep(candidates[good], cells[good])
+
+    def _with_free_lengths(self, c: Array, cells: Index) -> Array:
+        """Where solutions come in a family, the member whose units have the start's lengths."""
+        seed, cell = np.nonzero(np.isfinite(c).all(-1))
+        if not len(seed):
+            return c
+        flow, lead = take(self.flow, cells[cell]), self.flow.layout.lead
+        local = linearise(flow, c[seed, cell])
+        _, singular, right = np.linalg.svd(np.nan_to_num(local.matrix))
+        null = is_null(singular, local)
+        loose = length((right * null[..., None]).mT)[:, lead] > 1e-3
+        loose &= loose.cumsum(-1) <= null.sum(-1, keepdims=True)
+        for pattern in np.unique(loose[loose.any(-1)], axis=0):
+            rows, held = np.flatnonzero((loose == pattern).all(-1)), np.full(c.shape[-1], np.nan)
+            held[lead[pattern]] = self.free[pattern]
+            pinned = dataclasses.replace(take(flow, rows), held=held)
+            root = newton(pinned, pinned.hold(local.z[rows]))
+            c[seed[rows], cell[rows]] = np.where(root.converged[:, None], pinned.hold(root.z), local.z[rows])
+        return c
+
+    def _keep(self, z: Array, cells: Index) -> None:
+        frame = self.flow.layout
+        new, known = (points @ frame.inverse for points in (z, self.found[:, cells]))
+        new, known = (np.where(frame.directed, np.abs(c), c) for c in (new, known))
+        # A coordinate that should be 0 is only known to rounding, beside the others.
+        slack = SAME * np.abs(new) + 1e-14 * length(new)[:, None]
+        slot = np.isfinite(known[..., 0]).sum(0)
+        fresh = ~(np.abs(known - new) <= slack).all(-1).any(0) & (slot < MOST)
+        if (slot[fresh] == len(self.found)).any():
+            require_memory(
+                2 * (len(self.found) + 1) * math.prod(self.found.shape[1:]),
+                "the solutions",
+                "use a coarser grid",
+            )
+            self.found = np.concatenate([self.found, np.full((1, *self.found.shape[1:]), np.nan)])
+        self.found[slot[fresh], cells[fresh]] = z[fresh]
