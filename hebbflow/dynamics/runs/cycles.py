@@ -35,7 +35,8 @@ def map_cycles(step: Field, z: Array) -> Cycle:
         span = np.where(closed, period * (LONGEST_PERIOD // period), 1).astype(int)
         lyapunov = (stretch[:, -1] - stretch[np.arange(len(z)), -1 - span]) / span
         cycle = Cycle(closed, period, np.where(closed, lyapunov, np.nan))
-        if (unexplained := ~closed & _wide(orbit) & turns_back(orbit)).any():
+        early, late = (largest(np.ptp(half, axis=1)) for half in np.array_split(orbit, 2, axis=1))
+        if (unexplained := ~closed & _wide(orbit) & turns_back(orbit) & (late > early / 3)).any():
             return _with_wandering(cycle, unexplained, *_map_orbit(step, z, WINDOW), WINDOW)
     return cycle
 

@@ -66,7 +66,7 @@ def _marks(first: int, last: int, points: int) -> Steps:
 def _until_settled(orbit: _Orbit, points: int) -> Path:
     model, budget = orbit.model, step_budget(orbit.model)
     t, z, k = np.zeros(1), orbit.start[None], np.zeros(1, dtype=np.int64)
-    ending, cycle, distance = None, None, np.inf
+    ending, cycle, distance, extent = None, None, np.inf, np.inf
     while ending is None:
         done = int(k[-1])
         last = min(done + max(done // 2, _FIRST_LEG), budget)
@@ -77,12 +77,13 @@ def _until_settled(orbit: _Orbit, points: int) -> Path:
             keep = np.linspace(0, len(k) - 1, points).round().astype(int)
             t, z, k = t[keep], z[keep], k[keep]
         previous, distance = distance, float(rest.distance_to_rest(model, z[-1], orbit.start))
+        earlier, extent = extent, float(np.ptp(leg.z, axis=0).max())
         if leg.escaped:
             ending = leg.ending
         elif distance <= rest.REST:
             if (distance <= rest.SETTLED or distance > previous / 2) and not orbit.departs(last, z[-1]):
                 ending = Ending.REST
-        elif last > 8 * _FIRST_LEG and (cycle := orbit.cycle(leg)) is not None:
+        elif last > 8 * _FIRST_LEG and extent > 0.8 * earlier and (cycle := orbit.cycle(leg)) is not None:
             ending = Ending.CYCLE
         if ending is None and last == budget:
             ending = Ending.BUDGET

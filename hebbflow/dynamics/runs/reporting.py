@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 MEASURES = ("direction_cosine", "principal_angles", "norms", "output_variances")
 """What a run measures over time, one value a unit."""
 
+DRAWN = ("error", "state", *MEASURES)
+"""What the convergence figure can show, besides an expression."""
+
 _FORMS = {Form.DCT: "averaged flow (DCT)", Form.DDT: "averaged map (DDT)", Form.SDT: "per sample (SDT)"}
 
 
@@ -34,6 +37,10 @@ def summary(run: Run) -> Summary:
     facts["steps"] = None if run.k is None else int(run.k.max())
     if not run.runs:
         facts |= run.state
+    for text, values in _expressions(run).items():
+        facts[f"median {text}" if run.runs else text] = (
+            np.median(values[:, -1], axis=0) if run.runs else values[-1]
+        )
     tables = [_unit_table(run)] if measures.has_units(model) else []
     facts = {name: value for name, value in facts.items() if value is not None}
     return Summary(f"{model.rule.name}: {_FORMS[run.form]}", facts, tables, notes(run))
@@ -116,6 +123,10 @@ def as_dict(run: Run) -> dict[str, Any]:
         "centred": getattr(model.source, "centred", None),
         "notes": notes(run),
     }
+    if run.measured:
+        facts["measures"] = {
+            text: values.take(-1, run.z.ndim - 2) for text, values in _expressions(run).items()
+        }
     if run.k is not None and run.rate is not None:
         eta = run.rate.text if run.rate.value is None else run.rate.value
         facts |= {"k": run.k[..., -1], "eta": eta, "suggested_eta": run.suggested_eta}
@@ -133,6 +144,10 @@ def _measures(run: Run) -> dict[str, Array]:
     return {name: getattr(run, name) for name in MEASURES} if measures.has_units(run.model) else {}
 
 
+def _expressions(run: Run) -> dict[str, Array]:
+    return {text: run.measure(text) for text in run.measured}
+
+
 def _merged(states: dict[str, Any], before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
     """A state may be called `t` or `norms`. It then gives way, as `state.t`."""
     taken = before.keys() | after.keys()
@@ -147,17 +162,19 @@ def columns(run: Run) -> dict[str, Any]:
     index = {"run": np.indices(run.z.shape[:2])[0]} if run.runs else {}
     states = dict(zip(run.model.layout.labels, np.moveaxis(run.z, -1, 0), strict=True))
     measured = {
-        f"{name}[{unit}]": values[..., unit]
-        for name, values in _measures(run).items()
-        for unit in range(values.shape[-1])
+        name + (str(list(entry)).replace(" ", "") if entry else ""): values[(..., *entry)]
+        for name, values in (_measures(run) | _expressions(run)).items()
+        for entry in np.ndindex(values.shape[run.z.ndim - 1 :])
     }
     return {name: np.ravel(column) for name, column in _merged(states, index | _axes(run), measured).items()}
 
 
 def arrays(run: Run) -> dict[str, Any]:
     ends = {"status": run.outcome.status, "found": run.found, "learned": run.learned}
+    # An expression is no name for a member of an archive, so they are numbered.
+    expressions = {f"measure.{index}": values for index, values in enumerate(_expressions(run).values())}
     known = {name: value for name, value in ends.items() if value is not None}
-    return _merged(run.model.layout.unpack(run.z), _axes(run), _measures(run) | known)
+    return _merged(run.model.layout.unpack(run.z), _axes(run), _measures(run) | known | expressions)
 
 
 def dataset(run: Run) -> xarray.Dataset:
@@ -170,6 +187,9 @@ def dataset(run: Run) -> xarray.Dataset:
         name: ((*lead, "angle" if name == "principal_angles" else "unit"), values)
         for name, values in _measures(run).items()
     }
+    for index, (text, values) in enumerate(_expressions(run).items()):
+        own = (f"measure{index}_row", f"measure{index}_column")[: values.ndim - len(lead)]
+        measured[text] = ((*lead, *own), values)
     measured["status"] = (lead[:-1], run.outcome.status)
     if run.found is not None:
         measured["found"] = ((*lead[:-1], "unit"), run.found)

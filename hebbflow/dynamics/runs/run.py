@@ -51,6 +51,8 @@ class Run(Result):
     """The oscillation that ended a single run, if one did."""
     suggested_eta: float | None = None
     """For a map that escaped because its rate was too large, a rate at which it does not."""
+    measured: tuple[str, ...] = ()
+    """Expressions that the summary and the exports hold too."""
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.model.layout.names:
@@ -168,6 +170,10 @@ class Run(Result):
         return np.array(
             values[..., 0, 0] if expr.is_scalar else values[..., 0] if expr.shape[1] == 1 else values
         )
+
+    def with_measures(self, *expressions: str) -> Run:
+        """The same run, with these expressions in its summary and exports."""
+        return replace(self, measured=(*self.measured, *expressions))
 
     def _per_run(self, values: Array) -> Array | float | None:
         if self.runs:
