@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from hebbflow.dynamics.runs.path import Array
 from hebbflow.dynamics.runs.run import Run
 from hebbflow.errors import HebbflowError
 from hebbflow.figures.canvas import COLOURS, draw, legend, plain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _STYLES: tuple[Any, ...] = ("-", "--", ":", "-.")
 _MOST_LINES = 64
