@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,14 @@ LABEL_SHARE = 0.25
 _ROW_NUMBER = re.compile(
     r"|unnamed: \d+|\.\.\.1|#|id|idx|index|row|row[ _.]?(id|names?|no|number)|n[or]\.?|obs"
 )
+_DATE_NAMES = ("date", "datetime", "timestamp")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
 
 Selection = str | int | Sequence[str | int]
+
+
+class NoSuchColumn(HebbflowError):
+    """A name or position that the table does not have."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,6 +37,8 @@ class Dataset(Result):
     names: tuple[str, ...]
     source: str
     notes: tuple[str, ...]
+    named: bool = False
+    """Whether the names are the source's own."""
 
     def summary(self) -> Summary:
         return Summary(f"Data from {self.source}", notes=self.notes)
@@ -41,6 +48,14 @@ class Dataset(Result):
 
     def columns(self) -> dict[str, NDArray[np.float64]]:
         return dict(zip(self.names, self.values.T, strict=True))
+
+    def beside(
+        self, name: str, column: NDArray[np.float64], rows: NDArray[np.float64] | None = None
+    ) -> dict[str, NDArray[np.float64]]:
+        """These columns, or other rows of them, and one more whose name hides none."""
+        while name in self.names:
+            name += "_"
+        return {**(self if rows is None else replace(self, values=rows)).columns(), name: column}
 
 
 @dataclass(frozen=True)
@@ -71,21 +86,24 @@ def dataset(sheet: Sheet, columns: Selection | None, drop_missing: bool) -> Data
     if not sheet.columns or not len(sheet.columns[0].values):
         raise HebbflowError(f"{sheet.source} holds no data")
     names = _names(sheet.columns)
-    chosen = None if columns is None else _select(columns, names)
+    chosen = None if columns is None else positions(columns, list(names.values()))
     reasons = {
         i: _reason_to_leave_out(column, i) if chosen is None else None if i in chosen else "not chosen"
         for i, column in enumerate(sheet.columns)
     }
     used = chosen or [i for i, reason in reasons.items() if reason is None]
-    left_out = [f"{names[i]} ({reason})" for i, reason in reasons.items() if reason]
+    named = any(column.name for column in sheet.columns)
+    left_out = [
+        f"{names[i] if sheet.columns[i].name else f'column {i}'} ({why})" for i, why in reasons.items() if why
+    ]
     if not used:
         raise HebbflowError(f"{sheet.source} has no column of numbers: it has {_listed(left_out)}")
-    if len(used) <= 3 and chosen is None and sheet.columns[0].name is None:
+    if len(used) <= 3 and chosen is None and not named:
         names = dict(zip(used, "xyz", strict=False))  # a label beside the points must not rename them
 
     notes = [*sheet.notes, *([f"left out: {_listed(left_out)}"] if left_out else [])]
     keep = np.ones(len(sheet.columns[0].values), dtype=bool)
-    if any(column.text is not None and _is_total(column) for column in sheet.columns):
+    if any(map(_is_total, sheet.columns)):
         keep[-1] = False
         notes.append(f"left out {sheet.place(len(keep) - 1)}, which sums up the others")
     incomplete = np.zeros_like(keep)
@@ -104,11 +122,11 @@ def dataset(sheet: Sheet, columns: Selection | None, drop_missing: bool) -> Data
     values = np.stack([sheet.columns[i].values[rows] for i in used], axis=1)
     kept = tuple(names[i] for i in used)
     read = f"read {_count(len(values), 'row')} of {sheet.source}, in {_count(len(kept), 'column')}"
-    return Dataset(values, kept, sheet.source, (f"{read}: {_listed(kept)}", *notes))
+    return Dataset(values, kept, sheet.source, (f"{read}: {_listed(kept)}", *notes), named)
 
 
 def _names(columns: Sequence[Column]) -> dict[int, str]:
-    """Distinct, printable names by position. Unnamed columns are x, y, z, or x0, x1, ... if there are more."""
+    """Distinct, printable names by position. Unnamed columns are x, y, z, or if more, x0, x1 and so on."""
     plain = len(columns) <= 3 and columns[0].name is None
     names: dict[str, int] = {}
     for i, column in enumerate(columns):
@@ -120,9 +138,9 @@ def _names(columns: Sequence[Column]) -> dict[int, str]:
     return {i: name for name, i in names.items()}
 
 
-def _select(selection: Selection, names: dict[int, str]) -> list[int]:
+def positions(selection: Selection, names: Sequence[str]) -> list[int]:
     """Positions from names, positions, and ranges: 1-9 includes its end, and 1:10, as in Python, does not."""
-    position = {name: i for i, name in names.items()}
+    position = {name: i for i, name in enumerate(names)}
     if isinstance(selection, str):
         selection = [selection] if selection in position else selection.split(",")
     chosen: list[int] = []
@@ -133,10 +151,10 @@ def _select(selection: Selection, names: dict[int, str]) -> list[int]:
         elif match := re.fullmatch(r"([0-9]{1,9})(?:([-:])([0-9]{1,9}))?", text):
             first, last = int(match[1]), int(match[3] or match[1]) - (match[2] == ":")
             if not first <= last < len(names):
-                raise HebbflowError(f"there is no column {text}: positions run from 0 to {len(names) - 1}")
+                raise NoSuchColumn(f"there is no column {text}: positions run from 0 to {len(names) - 1}")
             chosen.extend(range(first, last + 1))
         else:
-            raise HebbflowError(f"there is no column {quoted(text)}. {suggestion(text, position)}")
+            raise NoSuchColumn(f"there is no column {quoted(text)}. {suggestion(text, position)}")
     if not chosen or len(set(chosen)) < len(chosen):
         raise HebbflowError("--columns must name at least one column, and none twice")
     return chosen
@@ -145,16 +163,14 @@ def _select(selection: Selection, names: dict[int, str]) -> list[int]:
 def _reason_to_leave_out(column: Column, position: int) -> str | None:
     finite = np.isfinite(column.values)
     if column.text is not None:
-        others = [cell for row in np.flatnonzero(~finite)[:1000] if not is_missing(cell := column.cell(row))]
+        others = [cell for row in np.flatnonzero(~finite) if not is_missing(cell := column.cell(row))]
         if not others and not finite.any():
             return "empty"
-        if (
-            others
-            and finite.mean() + (1 - finite.mean()) * np.mean([*map(is_quantity, others)]) < LABEL_SHARE
-        ):
-            # Missing cells do not count against a sparse column of numbers.
-            if finite.sum() < LABEL_SHARE * sum(not is_missing(cell) for cell in column.text):
-                return "text"
+        meant = np.mean([is_quantity(cell) for cell in others[:1000]]) * len(others) if others else 0
+        if finite.sum() + meant < LABEL_SHARE * (finite.sum() + len(others)):
+            return "text"
+    if (column.name or "").strip().lower() in _DATE_NAMES:
+        return "dates"  # a spreadsheet may have saved them as counts of days
     name = column.name
     if name is not None and _ROW_NUMBER.fullmatch(name.strip().lower()) and (position == 0 or name.strip()):
         values = column.values[finite]
@@ -172,8 +188,9 @@ def _counts_rows(column: Column) -> bool:
 
 def _is_total(column: Column) -> bool:
     """Whether the last cell says Total or the like, and is not one of a class of that name."""
-    last = column.cell(-1)
-    return bool(_TOTAL.fullmatch(last)) and sum(cell.strip() == last for cell in column.text or ()) == 1
+    if column.text is None or not _TOTAL.fullmatch(last := column.cell(-1)):
+        return False
+    return sum(cell.strip() == last for cell in column.text) == 1
 
 
 def _missing(
@@ -193,7 +210,7 @@ def _missing(
             )
         else:
             fault = f"{quoted(cell)} is not a finite number. Mend it, or choose other columns with --columns"
-        if row == 0 and sheet.is_text:
+        if row == 0 and sheet.is_text and column.name is None:
             fault += "; if this line is a header or a title, say so with --header or --skip"
         raise HebbflowError(f"{sheet.source}, {sheet.place(row)}, column {name}: {fault}")
     return absent

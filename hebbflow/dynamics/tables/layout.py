@@ -81,12 +81,12 @@ def find_layout(
     if not data:
         raise HebbflowError(f"{source} has a header and no data")
     titles = [row for row in rows[:start] if heading is None or row.line != heading.line]
-    if delimiter == "," and width == 2 and start and len(rows[start - 1].cells) == 1 and header is not False:
-        if all(re.fullmatch(r"-?\d+(,\d+)?", row.text) for row in data):
-            raise HebbflowError(
-                f"{source}, line {data[0].line}: {quoted(data[0].text)} may be one number or two. "
-                "Pass --decimal , for one, or --skip and --no-header for two"
-            )
+    under_one_name = header is not False and start > 0 and len(rows[start - 1].cells) == 1
+    if under_one_name and width == 2 and all(re.fullmatch(r"-?\d+(,\d+)?", row.text) for row in data):
+        raise HebbflowError(
+            f"{source}, line {data[0].line}: {quoted(data[0].text)} may be one number or two. "
+            f"Pass --decimal , for one, or --skip {data[0].line - 1} for two"
+        )
 
     names = None
     if heading:
@@ -167,12 +167,15 @@ def _first_data_row(source: str, rows: Sequence[Row], numeric: Sequence[int], wi
 
     # pandas names columns 0, 1, 2, ... and a wide table names them by year.
     first, rest = rows[start], rows[start + 1 :]
-    if not first.cells[0] and all(first.cells[1:]) and _names_rows([row.cells[0] for row in rest]):
-        return start + 1
-    cells = _at(first, numeric)
-    if len(cells) > 1 and re.fullmatch(r"0|(19|20)\d\d", cells[0]):
-        counts = cells == [str(int(cells[0]) + i) for i in range(len(cells))]
-        if counts and (len(cells) > 3 or not any(c.isdigit() for row in rest for c in _at(row, numeric))):
+    corner = not first.cells[0] and _names_rows([row.cells[0] for row in rest])
+    cells = _at(first, [i for i in numeric if i >= corner])
+    if not cells or not re.fullmatch(r"0|(19|20)\d\d", cells[0]):
+        return start
+    if cells == [str(int(cells[0]) + i) for i in range(len(cells))]:
+        if corner:
+            return start + 1
+        whole = any(cell.isdigit() for row in rest for cell in _at(row, numeric))
+        if len(cells) > 3 or (len(cells) > 1 and not whole):
             raise HebbflowError(
                 f"{source}, line {first.line}: {quoted(first.text)} may name the columns or be data. "
                 "Say which with --header or --no-header"
@@ -190,7 +193,7 @@ def _heading(above: Sequence[Row], delimiter: str, numeric: Sequence[int], width
     fitting = []
     for row in above:
         cells = row.cells
-        if is_comment(row.text) and cells[0] != "#" or (cells[0] == "#" and len(cells) > width):
+        if is_comment(row.text) and (cells[0] != "#" or len(cells) > width):  # "#" alone names a column
             cells = split(row.text.lstrip("#%/ "), delimiter, iter(()))
         if delimiter == SPACES and len(cells) > width:  # names with spaces, set apart by wider gaps
             cells = re.split(r"\s{2,}|\t", row.text.strip())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,6 +17,8 @@ from hebbflow.errors import HebbflowError, nearest
 
 Source: TypeAlias = str | os.PathLike[str] | ArrayLike | Dataset
 
+_TEXT_OPTIONS = ("delimiter", "decimal", "header", "skip", "encoding")
+_BINARY = (".npy", ".npz", ".mat")
 _UNREAD = (".xls", ".xlsx", ".ods", ".parquet", ".h5", ".json", ".pkl", ".pickle", ".gz", ".zip")
 
 
@@ -37,33 +40,27 @@ def read_table(
     out. `drop_missing` drops incomplete rows. A text file's `delimiter`, `decimal` mark and `header` are
     worked out unless given, after `skip` lines. `variable` names the array in a .npz or .mat file.
     """
-    text: dict[str, Any] = {
-        "delimiter": delimiter,
-        "decimal": decimal,
-        "header": header,
-        "encoding": encoding,
-    }
-    given = [name for name, value in {**text, "skip": skip or None}.items() if value is not None]
-    is_embedded = isinstance(source, str) and source in EMBEDDED
-    path = Path(source) if isinstance(source, str | os.PathLike) and not is_embedded else None
-    suffix = path.suffix.lower() if path else None
-    if given and suffix in (None, ".npy", ".npz", ".mat"):
-        raise HebbflowError(f"--{given[0]} applies only to a text file")
-    if variable is not None and suffix not in (".npz", ".mat"):
-        raise HebbflowError("--variable applies only to a .npz or .mat file")
+    text: dict[str, Any] = dict(zip(_TEXT_OPTIONS, (delimiter, decimal, header, skip, encoding), strict=True))
+    given = {**text, "skip": skip or None, "variable": variable}
+    for name in given.keys() - applicable(source, given).keys():
+        if given[name] is not None:
+            raise HebbflowError(
+                f"--{name} applies only to a {'text' if name in text else '.npz or .mat'} file"
+            )
+    path = _path(source)
+    suffix = path and path.suffix.lower()
     if suffix in _UNREAD:
         raise HebbflowError(f"cannot read {path}: save it as CSV, .npy, .npz or .mat")
 
     if path:
         try:
-            is_binary = suffix in (".npy", ".npz", ".mat")
-            sheet = binary_sheet(path, variable) if is_binary else text_sheet(path, skip=skip, **text)
+            sheet = binary_sheet(path, variable) if suffix in _BINARY else text_sheet(path, **text)
         except OSError as error:
             name = nearest(str(path), EMBEDDED)
             hint = f". For the embedded data, write {name}" if name else ""
             raise HebbflowError(f"cannot read {source!s}: {error.strerror}{hint}") from None
-    elif is_embedded:
-        sheet = embedded_sheet(str(source))
+    elif isinstance(source, str):
+        sheet = embedded_sheet(source)
     elif isinstance(source, Dataset):
         if columns is None:
             return source
@@ -73,3 +70,17 @@ def read_table(
     else:
         sheet = array_sheet(source)
     return dataset(sheet, columns, drop_missing)
+
+
+def applicable(source: Source, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those options of `read_table` that a source of this kind takes."""
+    path = _path(source)
+    suffix = path.suffix.lower() if path else ".npy"
+    takes = dict.fromkeys(_TEXT_OPTIONS, suffix not in _BINARY) | {"variable": suffix in (".npz", ".mat")}
+    return {name: value for name, value in options.items() if takes.get(name, True)}
+
+
+def _path(source: Source) -> Path | None:
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and source not in EMBEDDED):
+        return Path(source)
+    return None

@@ -1,0 +1,65 @@
+"""A fit among its data: a curve in the plane, a surface in space, or else the residuals."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Any
+
+import contourpy
+import numpy as np
+from matplotlib.axes import Axes
+
+from hebbflow.dynamics.fitting.result import Fit
+from hebbflow.figures.canvas import BLUE, VERMILION, axes_kind, draw, legend, plain
+
+MOST_POINTS = 5000
+SECTIONS, RESOLUTION = 15, 201
+
+
+@axes_kind.register
+def _kind(fit: Fit) -> str:
+    return "3d" if len(fit.terms.used) == 3 else "2d"
+
+
+@draw.register
+def _draw(fit: Fit, ax: Axes) -> None:
+    used, stride = fit.terms.used, 1 + len(fit.data.values) // MOST_POINTS
+    dots: dict[str, Any] = {"ls": "", "marker": "o", "mew": 0, "color": BLUE, "label": "data"}
+    dots |= {"ms": 5} if len(fit.data.values) < 100 else {"ms": 2.5, "alpha": 0.6}
+    if len(used) in (2, 3):
+        points = fit.data.values[::stride, used]
+        ax.plot(*points.T, **dots)
+        ax.set(**{f"{axis}label": plain(fit.data.names[i]) for axis, i in zip("xyz", used, strict=False)})
+        if fit.found:
+            _level_set(fit, ax, points)
+    else:
+        if fit.found:
+            position = fit.scatter.unit * fit.scatter.rows[::stride] @ fit.scatter.axes[:, 0]
+            ax.plot(position, fit.residuals()[::stride], **dots)
+            ax.axhline(0, color=VERMILION, label="fit")
+        ax.set(xlabel="position along the widest axis", ylabel="distance from the fit")
+    title = fit.solved or fit.equation or f"No fit: {fit.status}"
+    ax.set_title(plain(title if len(title) <= 70 else textwrap.shorten(title, 70)), fontsize="medium")
+    legend(ax, **({"bbox_to_anchor": (1.12, 1)} if len(used) == 3 else {}))
+
+
+def _level_set(fit: Fit, ax: Axes, points: Any) -> None:
+    """Where the residual is 0: one curve, or in space a mesh of sections across each axis."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    margin = 0.05 * np.where(high > low, high - low, (high - low).max())
+    ticks = np.linspace(low - margin, high + margin, RESOLUTION).T
+    if len(ticks) == 2:
+        sheets, width = [np.stack(np.meshgrid(*ticks), axis=-1)], 1.6
+    else:
+        sheets, width = [], 0.5
+        for axis in range(3):
+            sheet = np.stack(np.meshgrid(*np.delete(ticks, axis, axis=0)[:, ::2]), axis=-1)
+            levels = np.linspace(low[axis], high[axis], SECTIONS) if high[axis] > low[axis] else ()
+            sheets += [np.insert(sheet, axis, level, axis=-1) for level in levels]
+    for sheet in sheets:
+        full = np.zeros((*sheet.shape[:2], len(fit.data.names)))
+        full[..., fit.terms.used] = sheet
+        steps = np.array([sheet[0, 1] - sheet[0, 0], sheet[1, 0] - sheet[0, 0]])
+        for line in contourpy.contour_generator(z=fit.residuals(full)).lines(0):
+            curve = sheet[0, 0] + np.asarray(line) @ steps
+            ax.plot(*curve.T, color=VERMILION, lw=width, label="fit")
