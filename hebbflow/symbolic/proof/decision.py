@@ -64,12 +64,14 @@ def decide(identity: Identity, clock: Clock, seed: int) -> Decision:
     if proved and not (identity.assumptions or inverted(*sides) or under_roots(*sides)):
         return Decision(Verdict.PROVED)
     # Anything follows from assumptions that nothing meets, so even a proof needs one instance.
-    clock.run(refuter.witness if proved else refuter.search)
+    clock.run(refuter.witness if proved else refuter.search, share=0.8 if proved else 1)
     if refuter.counterexample:
         return Decision(Verdict.REFUTED, counterexample=refuter.counterexample)
     if proved and refuter.witnesses:
         degenerate = all(1 in sizes.values() for sizes in refuter.witnesses)
         return Decision(Verdict.PROVED, "it was found to apply only where a size is 1" if degenerate else "")
+    if proved and identity.assumptions and decide(Identity(*sides), clock, seed).verdict is Verdict.PROVED:
+        return Decision(Verdict.PROVED, "it does not need the assumptions, and no instance of them was found")
     if refuter.covered and refuter.agreed:
         return Decision(Verdict.VERIFIED, sizes=tuple(refuter.agreed))
     if clock.left <= 0:

@@ -42,7 +42,6 @@ def power(theory: Theory, base: Polynomial, exponent: Exponent) -> Polynomial:
 def require_sign(theory: Theory, polynomial: Polynomial, strict: bool) -> None:
     """Record that every entry is at least 0, or above it, and what follows for the factors."""
     number, factors = _factors(theory, polynomial)
-    theory.know_bound(polynomial, strict)
     if strict:
         for factor, _ in factors:
             _raised(theory, factor, -1)
@@ -53,12 +52,15 @@ def require_sign(theory: Theory, polynomial: Polynomial, strict: bool) -> None:
         elif not (theory.is_positive(factor) or (times % 2 == 0 and _is_nonzero(theory, factor))):
             unknown.append((factor, times))
     if len(unknown) == 1 and unknown[0][1] % 2 == 1:
-        factor = unknown[0][0]
-        theory.know_bound(factor if number > 0 else -factor, strict)
-        if number > 0 and (lone := _lone(factor)) and _is_general(lone):
-            lone[0].nonnegative = True
+        theory.know_bound(unknown[0][0].scaled(number), strict)
     elif unknown:
         theory.know_zero(polynomial - absolute(theory, polynomial))
+    theory.know_bound(polynomial, strict)
+    for monomial in (monomial for factor, _ in factors for monomial in factor.terms):
+        part = Polynomial({monomial: Fraction(1)})
+        if (lone := _lone(part)) and _is_general(lone):
+            lone[0].nonzero |= theory.is_positive(part)
+            lone[0].nonnegative |= theory.is_nonnegative(part)
 
 
 def absolute(theory: Theory, polynomial: Polynomial) -> Polynomial:

@@ -160,14 +160,14 @@ def overlaps(first: Monomial, second: Monomial) -> Iterator[list[Factor]]:
         ordered = connected(second, {end})
         for cut in range(1, len(ordered)):
             head, tail = ordered[:cut], ordered[cut:]
-            joints = indices(head, SUMMED) & indices(tail, SUMMED)
+            joints = {index for role in (FREE, SUMMED) for index in indices(head, role) & indices(tail, role)}
             if len(joints) != 1:
                 continue
             (joint,) = joints
             loose = (FREE, 2, joint[2])
             for _, placing in embeddings(moved(head, {joint: loose}), first):
                 if (meeting := placing.get(loose, joint))[0] == FREE:
-                    new = (SUMMED, -1, joint[2])
+                    new = (SUMMED, -1, joint[2]) if joint[0] == SUMMED else meeting
                     apart = {i: (SUMMED, -2 - i[1], i[2]) for i in indices(tail, SUMMED)}
                     apart |= {i: (FREE, meeting[1], i[2]) for i in indices(tail, FREE)}
                     yield moved(first, {meeting: new}) + moved(tail, {**apart, joint: new})

@@ -12,7 +12,7 @@ import sympy
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.evaluation import exact
 from hebbflow.symbolic.proof import functions
-from hebbflow.symbolic.proof.inverses import multiples
+from hebbflow.symbolic.proof.inverses import multiples, resolvents
 from hebbflow.symbolic.proof.matching import Equation
 from hebbflow.symbolic.proof.monomials import DELTA, SUMMED, indices
 from hebbflow.symbolic.proof.polynomials import Polynomial, TooLargeError, axes, cleared, entry
@@ -21,7 +21,7 @@ from hebbflow.symbolic.proof.statements import Identity, comparisons
 from hebbflow.symbolic.proof.theory import QUICK, Theory
 from hebbflow.symbolic.proof.translation import Translator
 from hebbflow.symbolic.proof.values import unknowns
-from hebbflow.symbolic.tree import Expr, contains, walk
+from hebbflow.symbolic.tree import Expr, contains, rewrite, walk
 
 EFFORT = 1500
 """Terms of search in one attempt."""
@@ -36,17 +36,27 @@ def attempts(identity: Identity) -> Iterator[bool]:
         translate = Translator()
         theory = translate.theory
         _assume(translate, identity.assumptions)
-        goal = translate(identity.lhs) - translate(identity.rhs)
+        sides = identity.lhs, identity.rhs
+        if any(contains(side, op.Exp) for side in sides):
+            sides = rewrite(sides[0], _without_tanh), rewrite(sides[1], _without_tanh)
+        goal = translate(sides[0]) - translate(sides[1])
         if goal and any(theory.arguments.values()):
             translate.forget()
-            goal = translate(identity.lhs) - translate(identity.rhs)
+            goal = translate(sides[0]) - translate(sides[1])
         goals = _equivalents(theory, goal)
         yield not goals[-1]
         equations = completed(theory.equations, effort=EFFORT)
         if len(equations) > len(theory.equations):
             yield any(not remainder(goal, equations, effort=EFFORT // 3) for goal in goals)
+        equations += map(Equation, filter(None, resolvents(theory)))
         yield not remainder(goals[0], equations, effort=2 * EFFORT, ceiling=math.inf)
     yield not identity.sizes and _written_out(identity)
+
+
+def _without_tanh(node: Expr) -> Expr:
+    if not isinstance(node.op, op.Tanh):
+        return node
+    return op.sub(op.ONE, op.div(op.number(2), op.add(op.exp(op.scaled(2, node.args[0])), op.ONE)))
 
 
 def _equivalents(theory: Theory, goal: Polynomial) -> list[Polynomial]:

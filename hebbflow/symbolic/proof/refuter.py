@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
 
 import numpy as np
-import sympy
 
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.proof.drawing import Style
-from hebbflow.symbolic.proof.instances import Instance, draw, size_grid
+from hebbflow.symbolic.proof.instances import draw, size_grid
 from hebbflow.symbolic.proof.statements import Identity, comparisons
 from hebbflow.symbolic.proof.values import NoValueError, UnsettledError, evaluate, signs
 from hebbflow.symbolic.proof.verdicts import Counterexample
-from hebbflow.symbolic.tree import Array, Sizes
+from hebbflow.symbolic.tree import Sizes
 
 TRIES = 8
 """Draws for one instance that meets the assumptions and on which both sides are defined."""
@@ -90,7 +88,7 @@ class Refuter:
                     break
                 lhs, rhs = np.broadcast_arrays(done[identity.lhs], done[identity.rhs])
                 if signs(lhs - rhs) != {0}:
-                    self.counterexample = _counterexample(instance, lhs, rhs)
+                    self.counterexample = Counterexample.of(sizes, instance.values, lhs, rhs)
                 elif not instance.trivial:
                     return True
             except NoValueError:
@@ -99,12 +97,3 @@ class Refuter:
                 self._unsettled.append(sizes)
                 break
         return False
-
-
-def _counterexample(instance: Instance, lhs: Array, rhs: Array) -> Counterexample:
-    values = {name: _matrix(value) for name, value in sorted(instance.values.items())}
-    return Counterexample(dict(instance.sizes), values, *map(_matrix, (lhs, rhs, lhs - rhs)))
-
-
-def _matrix(array: Array | Sequence[Sequence[sympy.Expr]]) -> sympy.ImmutableDenseMatrix:
-    return sympy.ImmutableDenseMatrix(np.asarray(array).tolist())

@@ -23,6 +23,8 @@ class Theory:
         self.semidefinite: Atom | None = None
         self.arguments: dict[str, dict[Atom, Polynomial]] = defaultdict(dict)
         """For each function's name, its atoms and their arguments."""
+        self.inverses: dict[str, dict[Atom, Polynomial]] = defaultdict(dict)
+        """For each size, the atoms that are inverses, and of what."""
         self._bounds: list[tuple[Polynomial, bool]] = []
         """Polynomials that are at least 0, and whether they are above it."""
 

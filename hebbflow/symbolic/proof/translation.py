@@ -10,7 +10,18 @@ from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.kinds import Kind
 from hebbflow.symbolic.proof import functions
 from hebbflow.symbolic.proof.inverses import inverse
-from hebbflow.symbolic.proof.monomials import DELTA, FIXED, FREE, SIZE, SUMMED, Atom, Index, atom, indices
+from hebbflow.symbolic.proof.monomials import (
+    DELTA,
+    FIXED,
+    FREE,
+    SIZE,
+    SUMMED,
+    Atom,
+    Index,
+    atom,
+    bracket,
+    indices,
+)
 from hebbflow.symbolic.proof.polynomials import ONE, ZERO, Polynomial, axes, band, entry, term, total
 from hebbflow.symbolic.proof.theory import Theory
 from hebbflow.symbolic.tree import Expr, Shape, substitute, walk
@@ -33,7 +44,7 @@ class Translator:
 
     def __init__(self) -> None:
         self.theory = Theory()
-        self._atoms: dict[Hashable, Atom] = {}
+        self.atoms: dict[Hashable, Atom] = {}
         self._done: dict[Expr, Polynomial] = {}
 
     def __call__(self, expr: Expr) -> Polynomial:
@@ -68,6 +79,8 @@ class Translator:
                 return ONE
             case op.Eye():
                 return entry(DELTA, i, j)
+            case op.Arange():
+                return entry(bracket(1), (SUMMED, 0, i[2]), i)  # i is the number of indices below it
             case op.Unit(index=index):
                 return entry(DELTA, i, _fixed(i, index))
             case op.Stack(columns=columns):
@@ -116,9 +129,9 @@ class Translator:
         return entry(self._atom(key, weight=20 if at else 6, **properties), *at)
 
     def _atom(self, key: Hashable, **properties: object) -> Atom:
-        if key not in self._atoms:
-            self._atoms[key] = atom(**properties)
-        return self._atoms[key]
+        if key not in self.atoms:
+            self.atoms[key] = atom(**properties)
+        return self.atoms[key]
 
     def _symbol(self, node: Expr, kind: str) -> Polynomial:
         (i, j), (rows, columns) = axes(*node.shape), node.shape
@@ -127,7 +140,7 @@ class Translator:
         symmetric = kind in ("symmetric", "hollow_symmetric")
         value = self._opaque(node, node.shape, symmetric=symmetric, random=node is _DRAWN)
         if node is op.Q:
-            self.theory.semidefinite = self._atoms[node]
+            self.theory.semidefinite = self.atoms[node]
         elif kind == "strictly_lower":
             self.theory.know_zero(value - value * band(i, j, None, -1))
         elif kind == "hollow_symmetric":

@@ -10,7 +10,7 @@ from typing import Any
 import sympy
 
 from hebbflow.symbolic.operations import latex_name
-from hebbflow.symbolic.tree import Sizes
+from hebbflow.symbolic.tree import Array, Sizes
 
 LONGEST_ENTRY = 400
 """Digits in an exact number that is written out. A longer one is shown rounded, after a ~."""
@@ -41,14 +41,20 @@ class Counterexample:
     rhs: sympy.ImmutableDenseMatrix
     difference: sympy.ImmutableDenseMatrix
 
+    @staticmethod
+    def of(sizes: Sizes, values: Mapping[str, Any], lhs: Array, rhs: Array) -> Counterexample:
+        matrices = {name: sympy.ImmutableDenseMatrix(values[name].tolist()) for name in sorted(values)}
+        sides = (sympy.ImmutableDenseMatrix(side.tolist()) for side in (lhs, rhs, lhs - rhs))
+        return Counterexample(dict(sizes), matrices, *sides)
+
     def given(self) -> str:
         """The sizes and values, in the language."""
         parts = [sizes_text(self.sizes)] if self.sizes else []
-        return ", ".join(parts + [f"{name} = {_text(value)}" for name, value in self.values.items()])
+        return ", ".join(parts + [f"{name} = {matrix_text(value)}" for name, value in self.values.items()])
 
     def text(self) -> str:
         rows = {"left": self.lhs, "right": self.rhs, "difference": self.difference}
-        lines = [f"{name:<12}{_text(value)}" for name, value in rows.items()]
+        lines = [f"{name:<12}{matrix_text(value)}" for name, value in rows.items()]
         return "\n".join([f"{'at':<12}{given}", *lines] if (given := self.given()) else lines)
 
     __repr__ = text
@@ -108,7 +114,7 @@ def _nested(matrix: sympy.ImmutableDenseMatrix) -> Any:
     return rows if matrix.cols > 1 else [row[0] for row in rows] if matrix.rows > 1 else rows[0][0]
 
 
-def _text(matrix: sympy.ImmutableDenseMatrix) -> str:
+def matrix_text(matrix: sympy.ImmutableDenseMatrix) -> str:
     return str(_nested(matrix)).replace("'", "")
 
 
