@@ -13,6 +13,7 @@ from hebbflow.errors import HebbflowError, suggestion
 from hebbflow.results import Result, Summary
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic import printing
+from hebbflow.symbolic.averaging import average
 from hebbflow.symbolic.catalogue import RuleLike, rule
 from hebbflow.symbolic.declarations import Declaration, eigenvalue
 from hebbflow.symbolic.language import read_expression
@@ -26,8 +27,7 @@ __all__ = ["Comparison", "Relation", "compare"]
 
 _MEANINGS = {
     Relation.SAME: "the averages are the same field",
-    Relation.RESCALED: "the first is the second times a positive rate for each column, "
-    "so they have the same fixed points",
+    Relation.RESCALED: "the first is the second times a positive rate for each column",
     Relation.DIFFERENT: "no positive rates for the columns make the averages equal",
     Relation.UNDECIDED: "neither a proof nor a counterexample was found",
 }
@@ -128,24 +128,24 @@ def compare(
     free = [entry for entry in parameters.values() if entry.symbol not in values]
     renamed = {theirs.symbol: ours.symbol for ours, theirs in pairs}
 
-    def matched(gaussian: bool, clock: Clock) -> dict[str, Match]:
-        f, g = ((one.averaged_gaussian if gaussian else one.averaged) for one in (a, b))
+    def averages(gaussian: bool) -> dict[str, tuple[Expr, Expr]]:
+        def mean(update: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
+            return average(op.mean(substitute(update, replacements)), gaussian=gaussian)
+
         return {
-            ours.name: relate(
-                substitute(f[ours.name], values),
-                substitute(g[theirs.name], values | renamed),
-                free,
-                clock,
-                seed,
-            )
+            ours.name: (mean(a.updates[ours.name], values), mean(b.updates[theirs.name], values | renamed))
             for ours, theirs in pairs
         }
 
-    if (beyond := clock.run(lambda: _needs_gaussian(a) | _needs_gaussian(b))) is None:
+    if (worked_out := clock.run(lambda: (averages(False), averages(True)))) is None:
         return Comparison(a.name, b.name, Relation.UNDECIDED, notes=(f"{clock.expired().note}.",))
-    matches = matched(False, Clock(time_limit / 2) if beyond else clock)
-    gaussian = beyond and _relation(matches) is Relation.UNDECIDED
-    matches = matched(True, clock) if gaussian else matches
+    # What holds for every input comes first. An average that needs more than Q can be proved equal, not refuted.
+    general, normal = worked_out
+    beyond = any(contains(side, op.Mean) for sides in general.values() for side in sides)
+    share = Clock(time_limit / 2) if beyond else clock
+    matches = {state: relate(*sides, free, share, seed) for state, sides in general.items()}
+    if gaussian := beyond and _relation(matches) is Relation.UNDECIDED:
+        matches = {state: relate(*sides, free, clock, seed) for state, sides in normal.items()}
     notes = [
         f"{theirs.name} in the second is {ours.name}." for ours, theirs in pairs if ours.name != theirs.name
     ]
@@ -154,11 +154,6 @@ def compare(
     if a.rate is not (b.rate and substitute(b.rate, renamed)):
         notes.append("the rules' own rates eta are not compared.")
     return Comparison(a.name, b.name, _relation(matches), matches, tuple(notes))
-
-
-def _needs_gaussian(one: Rule) -> bool:
-    """Whether the average depends on more than Q. Both averages are worked out here, under the time limit."""
-    return any(contains(side, op.Mean) for side in one.averaged.values()) and bool(one.averaged_gaussian)
 
 
 def _relation(matches: Mapping[str, Match]) -> Relation:
@@ -172,6 +167,10 @@ def _provisos(matches: Mapping[str, Match], relation: Relation) -> list[str]:
     for state, match in matches.items():
         if relation in (Relation.SAME, Relation.RESCALED):
             notes += [f"the rate is positive where {condition}." for condition in match.signs]
+            if match.rate.symbols & {*matches, "Q"}:
+                notes.append(
+                    f"the rate of {state} varies: it is never negative, but may vanish at some points."
+                )
             if match.decision.verdict is Verdict.VERIFIED:
                 tried = match.decision.sizes
                 where = f" at {sizes_text(*tried)}" if tried[0] else ""

@@ -17,7 +17,7 @@ from hebbflow.symbolic.proof.statements import Identity
 from hebbflow.symbolic.proof.values import evaluate
 from hebbflow.symbolic.proof.verdicts import Counterexample, Decision, Verdict
 from hebbflow.symbolic.proof.writing import collected, column_ratio
-from hebbflow.symbolic.tree import Expr
+from hebbflow.symbolic.tree import Expr, contains
 
 
 class Relation(enum.StrEnum):
@@ -59,7 +59,10 @@ def relate(first: Expr, second: Expr, parameters: Sequence[Declaration], clock: 
         return Match(first, second, Relation.SAME, equal)
     difference = op.sub(first, second)
     remainder = clock.run(lambda: collected(difference), share=0.3) or difference
-    if rate := clock.run(lambda: column_ratio(first, second), share=0.3):
+    rate = clock.run(lambda: column_ratio(first, second), share=0.3)
+    if rate and not contains(
+        rate, op.Sign
+    ):  # a rate such as maximum(w[0], 0) stops the flow in a whole region
         related = decided(first, op.matmul(second, rate))
         if related.verdict.holds and decided(op.absolute(rate), rate, signed=True).verdict is Verdict.PROVED:
             used = tuple(signs[name][0] for name in sorted(signs.keys() & rate.symbols))

@@ -154,7 +154,7 @@ def _raised(theory: Theory, factor: Polynomial, exponent: Exponent) -> Polynomia
         base, at = theory.applied("value", term([lone]) if lone else factor)
         base.value = theory.arguments["value"][base]
     base.nonzero |= below
-    base.nonnegative |= not whole
+    base.nonnegative |= not whole or (base.value is not None and theory.is_nonnegative(base.value))
     if base.value is not None:
         if number := base.value.number:
             base.nonzero = True

@@ -36,13 +36,14 @@ def attempts(identity: Identity) -> Iterator[bool]:
         translate = Translator()
         theory = translate.theory
         _assume(translate, identity.assumptions)
-        sides = identity.lhs, identity.rhs
+        sides = rewrite(identity.lhs, _squares_opened), rewrite(identity.rhs, _squares_opened)
         if any(contains(side, op.Exp) for side in sides):
             sides = rewrite(sides[0], _without_tanh), rewrite(sides[1], _without_tanh)
         goal = translate(sides[0]) - translate(sides[1])
         if goal and any(theory.arguments.values()):
             translate.forget()
             goal = translate(sides[0]) - translate(sides[1])
+        yield theory.is_zero(goal)
         goals = _equivalents(theory, goal)
         yield not goals[-1]
         equations = completed(theory.equations, effort=EFFORT)
@@ -51,6 +52,18 @@ def attempts(identity: Identity) -> Iterator[bool]:
         equations += map(Equation, filter(None, resolvents(theory)))
         yield not remainder(goals[0], equations, effort=2 * EFFORT, ceiling=math.inf)
     yield not identity.sizes and _written_out(identity)
+
+
+def _squares_opened(node: Expr) -> Expr:
+    """An even power of a norm is a polynomial: no root need be taken, and no sign found."""
+    if not isinstance(node.op, op.Pow) or (op.value_of(node.args[1]) or 1) % 2:
+        return node
+    base, exponent = node.args
+    if isinstance(base.op, op.Mul | op.Div) and base.is_scalar and contains(base, op.Norm):
+        return base.op.build(*(_squares_opened(op.power(part, exponent)) for part in base.args))
+    if isinstance(base.op, op.Norm):
+        return op.power(op.total(op.mul(*base.args, *base.args)), op.div(exponent, op.number(2)))
+    return node
 
 
 def _without_tanh(node: Expr) -> Expr:

@@ -17,6 +17,9 @@ from hebbflow.symbolic.tree import Sizes
 TRIES = 8
 """Draws for one instance that meets the assumptions and on which both sides are defined."""
 
+GLANCED = 6
+"""Sizes that are tried before the prover works hard."""
+
 _READABLE = (Style.POSITIVE, Style.SMALL, Style.SMALL)
 _GENERAL = (Style.WIDE, Style.WIDE_POSITIVE)
 
@@ -46,8 +49,8 @@ class Refuter:
         return bool(self.witnesses)
 
     def glance(self) -> None:
-        """The small sizes, with small entries."""
-        for sizes in self._small:
+        """The smallest sizes, with small entries."""
+        for sizes in self._small[:GLANCED]:
             for style in _READABLE:
                 self._try(sizes, style)
 

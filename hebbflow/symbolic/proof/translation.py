@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from fractions import Fraction
 
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.kinds import Kind
+from hebbflow.symbolic.ordering import factors
 from hebbflow.symbolic.proof import functions
 from hebbflow.symbolic.proof.inverses import inverse
 from hebbflow.symbolic.proof.monomials import (
@@ -164,7 +165,7 @@ class Translator:
         if isinstance(matrix.op, op.Div) and matrix.args[1].is_scalar:
             self(matrix)
             return self(op.mul(matrix.args[1], op.inv(matrix.args[0])))
-        chain = _chain(matrix)
+        chain = factors(matrix)
         for cut in range(1, len(chain)):
             if chain[cut].shape[0] == matrix.shape[0]:
                 return self(op.matmul(op.inv(op.matmul(*chain[cut:])), op.inv(op.matmul(*chain[:cut]))))
@@ -193,12 +194,3 @@ def _placed(polynomial: Polynomial, mapping: dict[Index, Index]) -> Polynomial:
 
 def _summed(polynomial: Polynomial, *over: Index) -> Polynomial:
     return _placed(polynomial, {index: (SUMMED, -1 - index[1], index[2]) for index in over})
-
-
-def _chain(matrix: Expr) -> Sequence[Expr]:
-    """The factors of a matrix product, with transposes pushed in."""
-    if isinstance(matrix.op, op.MatMul):
-        return [*_chain(matrix.args[0]), *_chain(matrix.args[1])]
-    if isinstance(matrix.op, op.Transpose):
-        return [op.transpose(factor) for factor in reversed(_chain(matrix.args[0]))]
-    return [matrix]

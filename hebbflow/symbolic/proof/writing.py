@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
+from fractions import Fraction
 
 from hebbflow.errors import HebbflowError
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.averaging import networks
+from hebbflow.symbolic.ordering import product
 from hebbflow.symbolic.proof import functions
 from hebbflow.symbolic.proof.factoring import factored
 from hebbflow.symbolic.proof.matching import case_splits
 from hebbflow.symbolic.proof.monomials import DELTA, FIXED, SIZE, SUMMED, Atom, Factor, Index, Monomial
 from hebbflow.symbolic.proof.polynomials import ONE, Polynomial, TooLargeError, axes, rank
 from hebbflow.symbolic.proof.translation import Translator
-from hebbflow.symbolic.tree import Expr, Shape, Size
+from hebbflow.symbolic.tree import Expr, Shape, Size, rewrite
 
 _FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
     "value": lambda argument: argument,
@@ -28,12 +31,42 @@ _FAILURES = (HebbflowError, TooLargeError, functions.UndefinedError)
 
 def collected(expr: Expr) -> Expr:
     """The expression with its like terms collected, or as it is if that is no shorter."""
-    translate = Translator()
+    translate, plain = Translator(), _cancelled(expr)
     try:
         polynomial = _fewest_terms(translate.theory.simplified(translate(expr)))
-        return min(_written(translate, polynomial, expr.shape), expr, key=lambda form: form.length)
+        written = rewrite(_written(translate, polynomial, expr.shape), _as_a_paper_would)
     except _FAILURES:
-        return expr
+        return plain
+    return min(written, plain, key=lambda form: form.length)
+
+
+def _cancelled(expr: Expr) -> Expr:
+    """A sum with its brackets opened, and its identical terms collected."""
+    counts: dict[Expr, Fraction] = defaultdict(Fraction)
+    waiting = [(Fraction(1), expr)]
+    for outer, term in waiting:  # the list grows as it is read
+        number, rest = op.coefficient(term)
+        if isinstance(rest.op, op.Add):
+            waiting += [(outer * number, inner) for inner in rest.args]
+        else:
+            counts[rest] += outer * number
+    return op.add(op.zeros(expr.shape), *(op.scaled(count, rest) for rest, count in counts.items()))
+
+
+def _as_a_paper_would(node: Expr) -> Expr:
+    """Undo the detours that summing one index at a time takes."""
+    inner = node.args[0] if node.args else node
+    match node.op, inner.op:
+        case op.Transpose(), op.Mask(low, high):
+            return op.mask(product(op.transpose(inner.args[0])), high and -high, low and -low)
+        case op.MatMul(), op.Mul() if isinstance(node.args[1].op, op.Ones) and node.shape[1] == 1:
+            a, b = inner.args
+            return op.diagonal(product(a, op.transpose(b))) if a.shape == b.shape else node
+        case op.Diag(), op.Div() if inner.args[0] is op.ONE:
+            return op.inv(op.diag(inner.args[1]))
+        case op.Sqrt(), op.MatMul() if inner.is_scalar and inner.args[0] is op.transpose(inner.args[1]):
+            return op.norm(inner.args[1])
+    return node
 
 
 def column_ratio(above: Expr, below: Expr) -> Expr | None:
@@ -53,7 +86,7 @@ def column_ratio(above: Expr, below: Expr) -> Expr | None:
         parts = (functions.power(theory, factor.at({}), times) for factor, times in powers)
         ratio = theory.simplified(math.prod(parts, start=ONE.scaled(p / q)))
         shape = (above.shape[1] if column in ratio.free else 1, 1)
-        return op.diag(_written(translate, ratio.transposed, shape))
+        return rewrite(op.diag(_written(translate, ratio.transposed, shape)), _as_a_paper_would)
     except _FAILURES:
         return None
 
