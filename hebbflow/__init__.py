@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hebbflow.dynamics.ensembles import cluster as cluster
     from hebbflow.dynamics.fitting import fit as fit
     from hebbflow.dynamics.inputs import Gaussian as Gaussian
     from hebbflow.dynamics.inputs import Samples as Samples
@@ -35,6 +36,7 @@ _HOMES = {
     "Samples": "dynamics.inputs",
     "System": "dynamics.system",
     "sweep": "dynamics.sweeps",
+    "cluster": "dynamics.ensembles",
     "fit": "dynamics.fitting",
     "potential": "dynamics.kernel",
     "plot": "figures",

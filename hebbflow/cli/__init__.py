@@ -13,7 +13,7 @@ from hebbflow.errors import HebbflowError
 
 COMMANDS = (
     "reproduce", "rules", "show", "check", "compare", "run", "fixed-points", "portrait", "conditions",
-    "branch", "rates", "sweep", "basins", "spread", "fit", "potential", "explore",
+    "branch", "rates", "sweep", "basins", "spread", "cobweb", "fit", "potential", "explore",
 )  # fmt: skip
 
 BAD_INPUT = 2

@@ -68,6 +68,10 @@ class Model:
         """Each state's field for this input. Mean is left only for samples, Quadrature for a Gaussian."""
         return self._programs.averaged
 
+    def for_input(self, expr: Expr) -> Expr:
+        """The expression with its averages taken for this input."""
+        return self._programs.for_input(expr)
+
     @overload
     def field(self, state: Mapping[str, Any]) -> dict[str, Array]: ...
     @overload

@@ -15,7 +15,7 @@ _HOMES = {
     "learned_solutions": "points",
 }
 _HOMES |= {"portrait": "portraits", "branch": "stability", "rate_limits": "stability"}
-_HOMES |= {"basins": "ensembles", "spread": "ensembles"}
+_HOMES |= {"basins": "ensembles", "spread": "ensembles", "cobweb": "ensembles"}
 
 
 class System(Model):
