@@ -1,0 +1,119 @@
+"""The bifurcations on a curve of fixed points, named by how the eigenvalues cross and the curve turns."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hebbflow.dynamics.points.flow import Array
+from hebbflow.dynamics.stability.continuation import Curve
+from hebbflow.dynamics.stability.crossings import FINEST, Crossing, crossings
+from hebbflow.dynamics.stability.family import Family
+
+REAL = 1e-6
+"""A relative imaginary part that is rounding. A repeated real eigenvalue has only half the digits."""
+
+UPRIGHT = 1e-9
+"""A slope of p along the curve that has no sign."""
+
+
+class BifurcationKind(enum.StrEnum):
+    FOLD = "fold"
+    """The solution meets another, and both vanish."""
+    BRANCH = "branch"
+    """Another branch of fixed points crosses this one, as at a pitchfork."""
+    HOPF = "hopf"
+    """A complex pair of the flow's eigenvalues crosses the imaginary axis."""
+    FLIP = "flip"
+    """A multiplier of the map passes -1."""
+    NEIMARK_SACKER = "neimark-sacker"
+    """A complex pair of the map's multipliers crosses the unit circle."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bifurcation:
+    value: float
+    kind: BifurcationKind
+    multiplicity: int  # real eigenvalues, or complex pairs, that cross here
+    eigenvalue: complex  # the crossing one, of the flow's Jacobian
+    state: dict[str, Array]
+    z: Array
+    arclength: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("value", "kind", "multiplicity", "eigenvalue", "state")}
+
+    def __repr__(self) -> str:
+        return f"{self.kind} at {self.value:.10g}"
+
+
+def bifurcations(family: Family, curve: Curve, dimension: int, s: Array) -> tuple[list[Bifurcation], list[str]]:
+    """Those along the curve in the order met, and notes on what could not be named."""
+    found, is_whole = crossings(family, curve, dimension, s)
+    is_map = family.eta(curve.origin[None]) is not None
+    notes = ["too many eigenvalues lie near the edge of stability, so some crossings may be missing."]
+    notes = [] if is_whole else notes
+
+    def point(place: float, kind: BifurcationKind, count: int, eigenvalue: complex) -> Bifurcation:
+        u, layout = curve.piece(place)(place), family.asked.grid.base.layout
+        # A value of 0 is found only to the rounding of the range.
+        value = float(u[-1]) if abs(u[-1]) > 1e-12 * curve.piece(place).scale[-1] else 0.0
+        return Bifurcation(value, kind, count, eigenvalue, layout.unpack(u[:-1]), u[:-1], place)
+
+    points, turns = [], list(_turns(curve))
+    for kind in BifurcationKind:
+        for group in _together([item for item in found if not item.is_jump and _kind(item, is_map) is kind]):
+            place, eigenvalue = float(np.mean([item.s for item in group])), group[0].eigenvalue
+            if kind in (BifurcationKind.HOPF, BifurcationKind.NEIMARK_SACKER):
+                upper = complex(eigenvalue.real * is_map, abs(eigenvalue.imag))
+                points.append(point(place, kind, (len(group) + 1) // 2, upper))
+            elif kind is BifurcationKind.FLIP:
+                points.append(point(place, kind, len(group), complex(eigenvalue.real)))
+            elif near := [turn for turn in turns if abs(turn - place) < 1e3 * FINEST]:
+                turns.remove(near[0])
+                points.append(point(near[0], BifurcationKind.FOLD, len(group), 0j))
+            else:
+                points.append(point(place, kind, len(group), 0j))
+    # A turn at which no eigenvalue changes sign is a pitchfork, met along its side branch.
+    points += [point(turn, BifurcationKind.BRANCH, 1, 0j) for turn in turns]
+    notes += [
+        f"at {family.name} = {curve.piece(group[0].s)(group[0].s)[-1]:.8g} an eigenvalue jumps across the edge "
+        "of stability: the rule is not smooth there, so this is no bifurcation with a name."
+        for group in _together([item for item in found if item.is_jump])
+    ]
+    return sorted(points, key=lambda item: item.arclength), notes
+
+
+def _kind(crossing: Crossing, is_map: bool) -> BifurcationKind:
+    s = crossing.eigenvalue
+    if abs(s) <= crossing.drift:
+        return BifurcationKind.BRANCH
+    if not is_map:
+        return BifurcationKind.HOPF
+    return BifurcationKind.FLIP if abs(s.imag) <= REAL * abs(s) else BifurcationKind.NEIMARK_SACKER
+
+
+def _together(found: Sequence[Crossing]) -> list[list[Crossing]]:
+    """Crossings that are simultaneous. Rounding parts those of a defective eigenvalue a little."""
+    groups: list[list[Crossing]] = []
+    for crossing in found:
+        if groups and crossing.s - groups[-1][-1].s <= 30 * FINEST:
+            groups[-1].append(crossing)
+        else:
+            groups.append([crossing])
+    return groups
+
+
+def _turns(curve: Curve) -> Iterator[float]:
+    """The arclengths at which p turns back."""
+    from scipy.optimize import brentq
+
+    s = np.array([np.linspace(piece.first, piece.last, 257) for piece in curve.pieces])
+    slopes = np.array([piece.tangent(row)[:, -1] for piece, row in zip(curve.pieces, s, strict=True)])
+    s, slopes = s[np.abs(slopes) > UPRIGHT], slopes[np.abs(slopes) > UPRIGHT]
+    for i in np.flatnonzero(slopes[:-1] * slopes[1:] < 0):
+        yield float(brentq(lambda place: curve.piece(place).tangent(place)[-1], s[i], s[i + 1], xtol=1e-14))
