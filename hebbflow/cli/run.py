@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from typing import Annotated, Any
 
 from typer import Option
@@ -55,6 +54,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Run a rule, and say how it ended and what it learned."""
+    from hebbflow.dynamics.ensembles.workers import cluster
     from hebbflow.dynamics.runs.reporting import DRAWN
     from hebbflow.dynamics.runs.status import as_form
 
@@ -75,11 +75,6 @@ def command(
     expressions = [] if measure is None or measure in DRAWN else [measure]
     for text in expressions:  # a slip in it should not cost a run
         system.expression(text, "--measure", rate=form != "dct")
-    with ExitStack() as stack:
-        executor = None
-        if scheduler is not None:
-            from hebbflow.dynamics.ensembles.executors import scheduler_executor
-
-            executor = stack.enter_context(scheduler_executor(scheduler))
+    with cluster(scheduler) as executor:
         run = getattr(system, form)(time=time, runs=runs, rng=seed, points=points, executor=executor, **own)
     emit(run.with_measures(*expressions), json, plot, out, measure=measure)

@@ -9,13 +9,15 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from hebbflow.dynamics.runs.path import Array
+from hebbflow.dynamics.runs.rest import largest
 from hebbflow.dynamics.runs.run import Run
 from hebbflow.errors import HebbflowError
 from hebbflow.figures.canvas import COLOURS, draw, legend, plain
 
 _STYLES: tuple[Any, ...] = ("-", "--", ":", "-.")
 _MOST_LINES = 64
-_FLOOR = 1e-16  # an error under this is rounding
+_ESCAPE_SHOWN = 1e3
+_FLOOR = 1e-15  # an error under this is rounding
 _MARK = "hebbflow run"
 
 _LABELS = {
@@ -49,7 +51,7 @@ def _draw_run(
     label: str | None = None,
     color: Any = None,
 ) -> None:
-    """`measure` is one of the run's own, "error", "state" or an expression. `unit` is one, from 1, or "worst"."""
+    """`measure` is the run's own, "error", "state" or an expression. `unit` is "worst" or from 1."""
     curves = _chosen(_curves(run, measure or ("state" if run.found is None else "error")), unit)
     if x not in ("t", "k") or (x == "k" and run.k is None):
         raise HebbflowError(f'x must be "t", or "k" for a map, not {x!r}')
@@ -65,28 +67,22 @@ def _draw_run(
         for below, above in zip(low.T[: len(_STYLES)], high.T, strict=False):
             ax.fill_between(times, below, above, color=color, alpha=0.18, linewidth=0)
 
-    named = len(curves.names) <= len(_STYLES)
-    width = 0.9 if run.form == "sdt" and not run.runs else 1.5
-    for index, curve in enumerate(values.T[:_MOST_LINES]):
-        parts = [name, curves.names[index]] if named else [name] * (index == 0)
-        ax.plot(
-            times,
-            curve,
-            color=color,
-            linestyle=_STYLES[index] if named else "-",
-            linewidth=width if named else 0.8,
-            label=": ".join(filter(None, parts)) or None,
-            gid=None if index else _MARK,
-        )
     if not run.runs and run.escaped:
+        # The last decades of an escape would flatten all that led up to it.
+        shown = max(2, int((largest(run.z) <= _ESCAPE_SHOWN * largest(run.first)).sum()) + 1)
+        times, values = times[:shown], values[:shown]
         ends = values[-1, :_MOST_LINES]
-        ax.plot(np.full(len(ends), times[-1]), ends, "x", color=color, label=f"{name}: diverged")
+        ax.plot(np.full(len(ends), times[-1]), ends, "x", color=color, label=f"{name}: diverges")
+    # Each run is thinner than the last, so that runs which agree can all be seen.
+    width = 0.7 if run.form == "sdt" and not run.runs else max(2.2 * 0.7**drawn, 1.1)
+    _draw_lines(ax, times, values[:, :_MOST_LINES], name, curves.names, color, width)
 
-    if log_time or (log_time is None and _spans_decades(run, times)):
+    onset = _onset(run, times)
+    if log_time or (log_time is None and onset < times[-1] / 5000):
+        left = min(onset, ax.get_xlim()[0]) if ax.get_xscale() == "log" else onset
         ax.set_xscale("log", nonpositive="mask")
-    elif log_time is not None:
-        ax.set_xscale("linear")
-    if curves.is_error or (run.escaped.any() and (values > 0).all() and values.max() > 1e3 * values.min()):
+        ax.set_xlim(left, 1.5 * ax.dataLim.x1)
+    if curves.is_error or (run.escaped.any() and (values > 0).all() and values.max() > 100 * values.min()):
         ax.set_yscale("log")
     only_flows = run.form == "dct" and "eta" not in ax.get_xlabel()
     ax.set_xlabel(
@@ -129,9 +125,29 @@ def _chosen(curves: _Curves, unit: int | str | None) -> _Curves:
     )
 
 
-def _spans_decades(run: Run, times: Array) -> bool:
-    """Whether a third of the way is covered so early that a linear axis would not show it."""
+def _draw_lines(
+    ax: Axes, times: Array, values: Array, run: str, names: list[str], color: Any, width: float
+) -> None:
+    """A few curves differ by style. Many fade from the first to the last, and those two are named."""
+    count = values.shape[1]
+    few = count <= len(_STYLES)
+    for index, curve in enumerate(values.T):
+        named = few or index in (0, count - 1)
+        ax.plot(
+            times,
+            curve,
+            color=color,
+            alpha=1.0 if few else 1 - 0.75 * index / (count - 1),
+            linestyle=_STYLES[index] if few else "-",
+            linewidth=width if few else min(width, 1.2),
+            label=": ".join(filter(None, [run, names[index]])) if named else None,
+            gid=None if index else _MARK,
+        )
+
+
+def _onset(run: Run, times: Array) -> float:
+    """When the state begins to move. If that is decades before the end, time needs a log scale."""
     if run.runs or run.escaped or len(times) < 3:
-        return False
-    way = np.linalg.norm(run.z - run.z[0], axis=-1)
-    return bool(way.max() > 0 and times[np.argmax(way >= way.max() / 3)] < times[-1] / 500)
+        return float(times[-1] / 1000) or 1.0
+    way = np.linalg.norm(run.z[1:] - run.z[0], axis=-1)
+    return float(times[1 + np.argmax(way >= way.max() / 10)] / 4)

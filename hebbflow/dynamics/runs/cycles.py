@@ -17,19 +17,21 @@ LONGEST_PERIOD = 64
 """The longest cycle of a map that is named, in steps."""
 WINDOW = 2048
 """The states on which chaos is judged."""
+STRETCHED = 5.0
+"""Chaos must stretch a tangent by e to this power in each half of the window."""
 
 _CLOSED = 1e-5  # an orbit closes if it returns this near, relative to its extent
-_STRETCHED = 5.0  # chaos must stretch by e to this power in each half of the window
 _RETURNS = 10  # crossings of a flow's section that are looked at
 _LOOPS = 150  # turns of a flow that the window spans
-_SEARCH_STEPS, _WINDOW_STEPS = 6000, 30_000
+_ROOM = 1e3  # a path that goes this many times its size away is escaping
+_SEARCH_STEPS, _WINDOW_STEPS = 10_000, 30_000
 
 
 def map_cycles(step: Field, z: Array) -> Cycle:
     """How the orbits of a map go on from here."""
     with np.errstate(all="ignore"):
         orbit, stretch = _map_orbit(step, z, 2 * LONGEST_PERIOD + 1)
-        period = _map_period(orbit)
+        period = map_period(orbit)
         closed = period > 0
         # Whole periods, and the last ones, by when the tangent has turned to its fastest direction.
         span = np.where(closed, period * (LONGEST_PERIOD // period), 1).astype(int)
@@ -37,20 +39,24 @@ def map_cycles(step: Field, z: Array) -> Cycle:
         cycle = Cycle(closed, period, np.where(closed, lyapunov, np.nan))
         early, late = (largest(np.ptp(half, axis=1)) for half in np.array_split(orbit, 2, axis=1))
         if (unexplained := ~closed & _wide(orbit) & turns_back(orbit) & (late > early / 3)).any():
-            return _with_wandering(cycle, unexplained, *_map_orbit(step, z, WINDOW), WINDOW)
+            return with_wandering(cycle, unexplained, *_map_orbit(step, z, WINDOW), WINDOW)
     return cycle
 
 
-def flow_cycles(field: Field, z: Array) -> Cycle:
-    """How the paths of a flow go on from here."""
+def flow_cycles(field: Field, z: Array, chaos: bool = True) -> Cycle:
+    """How the paths of a flow go on from here. Without `chaos` only cycles are looked for, which is quick."""
     with np.errstate(all="ignore"):
         period, turn = _flow_period(field, z)
-        closed = period > 0
-        cycle = Cycle(closed, period, np.full(len(z), np.nan))
-        if (unexplained := ~closed & (turn > 0)).any():
-            span = np.where(unexplained, _LOOPS * turn, 0.0)
-            return _with_wandering(cycle, unexplained, *_flow_orbit(field, z, span), span)
-    return cycle
+        cycle = Cycle(period > 0, period, np.full(len(z), np.nan))
+        if not (chaos and (unexplained := ~cycle.oscillating & (turn > 0)).any()):
+            return cycle
+        span = np.where(unexplained, _LOOPS * turn, 0.0)
+        orbit, stretch = _flow_orbit(field, z, span)
+        # A path on its way to a cycle keeps its spread and does not stretch, as one on a torus does.
+        end = np.where(np.isfinite(orbit[:, -1]), orbit[:, -1], z)
+        arrives = _flow_period(field, end, closed_within=1e3 * _CLOSED)[0] > 0
+        calm = stretch[:, -1] - stretch[:, WINDOW // 2] < STRETCHED
+        return with_wandering(cycle, unexplained & ~(arrives & calm), orbit, stretch, span)
 
 
 def _wide(orbit: Array) -> NDArray[np.bool_]:
@@ -63,7 +69,7 @@ def _unit(v: Array) -> Array:
 
 
 def _any_direction(z: Array) -> Array:
-    return np.broadcast_to(_unit(np.random.default_rng(0).standard_normal(z.shape[-1])), z.shape)
+    return np.broadcast_to(_unit(np.random.default_rng(0).standard_normal(z.shape[-1:])), z.shape)
 
 
 def _map_orbit(step: Field, z: Array, count: int) -> tuple[Array, Array]:
@@ -77,8 +83,9 @@ def _map_orbit(step: Field, z: Array, count: int) -> tuple[Array, Array]:
     return orbit, np.log(growth + TINY).cumsum(axis=1)
 
 
-def _map_period(orbit: Array) -> Array:
-    periods = np.arange(1, LONGEST_PERIOD + 1)
+def map_period(orbit: Array) -> Array:
+    """The period of orbits (lanes, count, d) that close twice within their length; NaN for the others."""
+    periods = np.arange(1, (orbit.shape[1] - 1) // 2 + 1)
     extent = largest(np.ptp(orbit, axis=1))[:, None]
     miss = largest(orbit[:, periods] - orbit[:, :1]) / extent
     closes = (miss < _CLOSED) & (largest(orbit[:, 2 * periods] - orbit[:, :1]) < _CLOSED * extent)
@@ -88,7 +95,7 @@ def _map_period(orbit: Array) -> Array:
     return np.where(closes.any(axis=1) & _wide(orbit) & (shortest > 1), shortest, np.nan)
 
 
-def _with_wandering(
+def with_wandering(
     cycle: Cycle, lanes: NDArray[np.bool_], orbit: Array, stretch: Array, span: Array | int
 ) -> Cycle:
     """Add the lanes that never close, but keep their spread: chaos, and tori."""
@@ -103,8 +110,9 @@ def _with_wandering(
     )
     drift = np.abs(np.log(early / late))
     stretched = np.minimum(stretch[:, half] - stretch[:, 0], stretch[:, -1] - stretch[:, half])
-    chaotic = (stretched > _STRETCHED) & (drift < 1)
-    found = lanes & (chaotic | (drift < 10 * _CLOSED)) & _wide(orbit[:, -half // 8 :])
+    chaotic = (stretched > STRETCHED) & (drift < 1)
+    torus = (drift < 10 * _CLOSED) & (np.abs(stretch[:, -1] - stretch[:, half]) < STRETCHED)
+    found = lanes & (chaotic | torus) & _wide(orbit[:, -half // 8 :])
     lyapunov = np.where(found, (stretch[:, -1] - stretch[:, 0]) / span, cycle.lyapunov)
     return Cycle(cycle.oscillating | found, cycle.period, lyapunov)
 
@@ -117,7 +125,7 @@ def _steps(field: Field, z: Array, end: float, rtol: float, most: int) -> Iterat
 
     def stacked(_: float, flat: Array) -> Array:
         states = flat.reshape(z.shape)
-        value = field(states) / (1 + (largest(states)[:, None] / (100 * sizes)) ** 8)
+        value = field(states) / (1 + (largest(states)[:, None] / (10 * _ROOM * sizes)) ** 8)
         return np.where(np.isfinite(value), value, 0.0).ravel()
 
     method = LSODA if len(z) == 1 and z.size < 200 else RK45
@@ -128,41 +136,40 @@ def _steps(field: Field, z: Array, end: float, rtol: float, most: int) -> Iterat
         yield solver.t, solver.y.reshape(z.shape).copy()
 
 
-def _flow_period(field: Field, start: Array) -> tuple[Array, Array]:
-    """The time to return to the start; and, for paths that keep missing it, the time of one turn."""
+def _flow_period(field: Field, start: Array, closed_within: float = _CLOSED) -> tuple[Array, Array]:
+    """The time to return to the start; and, for paths whose returns never settle, the time of one turn."""
     unit = 1 / (fastest_rate(field, start) + TINY)
 
     def scaled(z: Array) -> Array:
         return np.asarray(unit[:, None] * field(z))
 
-    normal = _unit(scaled(start))
-    period, turn, extent, last_miss, top_speed = np.zeros((5, len(start)))
-    crossings, nearer = np.zeros((2, len(start)), dtype=int)
-    active = np.ones(len(start), dtype=bool)
+    normal, first_speed = _unit(scaled(start)), largest(scaled(start))
+    period, turn, extent = np.zeros((3, len(start)))
+    crossings, active = np.zeros(len(start), dtype=int), np.ones(len(start), dtype=bool)
+    returns = np.repeat(start[:, None], _RETURNS + 1, axis=1)
     s0, z0 = 0.0, start
-    for s1, z1 in _steps(scaled, start, 1e9, 1e-9, _SEARCH_STEPS):
+    for s1, z1 in _steps(scaled, start, 1e12, 1e-9, _SEARCH_STEPS):
         extent = np.maximum(extent, largest(z1 - start))
         below, above = (((z - start) * normal).sum(axis=-1) for z in (z0, z1))
         if (crossed := active & (below < 0) & (above >= 0)).any():
             share, point = _crossing(z0, z1, (s1 - s0) * scaled(z0), (s1 - s0) * scaled(z1), start, normal)
-            time, miss = unit * (s0 + share * (s1 - s0)), largest(point - start)
-            closed = crossed & (miss < _CLOSED * extent) & (extent > REST * largest(start))
-            period = np.where(closed, time, period)
+            time = unit * (s0 + share * (s1 - s0))
+            closed = (largest(point - start) < closed_within * extent) & (extent > REST * largest(start))
+            period = np.where(crossed & closed, time, period)
             crossings += crossed
-            # A spiral, whether in or out, misses by more each time. It needs no test for chaos.
-            nearer += crossed & (miss < last_miss)
-            turn = np.where(crossed & (nearer > 0), time / crossings, turn)
-            last_miss = np.where(crossed, miss, last_miss)
-            active &= ~closed & (crossings < _RETURNS)
-        speed = largest(z1 - z0) / (s1 - s0)
-        top_speed = np.maximum(top_speed, speed)
-        spent = ~(speed > 1e-5 * top_speed) | (extent > 50 * largest(start))
-        turn[active & spent] = 0.0
-        active &= ~spent
+            returns[crossed, crossings[crossed]] = point[crossed]
+            turn = np.where(crossed, time / crossings, turn)
+            active &= ~(crossed & closed) & (crossings < _RETURNS)
+        moving = largest(z1 - z0) > 10 * REST * first_speed * (s1 - s0)
+        active &= moving & (extent < _ROOM * largest(start))
         if not active.any():
             break
         s0, z0 = s1, z1
-    return np.where(period > 0, period, np.nan), turn
+    # The returns of a spiral, or of a path that nears a cycle, draw together or keep to one direction.
+    hops = np.diff(returns, axis=1)
+    early, late = (largest(largest(half)) for half in np.array_split(hops, 2, axis=1))
+    wanders = (crossings == _RETURNS) & (late > early / 4) & turns_back(returns, by=1.2)
+    return np.where(period > 0, period, np.nan), np.where(wanders, turn, 0.0)
 
 
 def _crossing(
@@ -197,4 +204,4 @@ def _flow_orbit(field: Field, start: Array, span: Array) -> tuple[Array, Array]:
             samples[:, filled] = y0 + (y1 - y0) * (s - s0) / (s1 - s0)
             filled += 1
         s0, y0 = s1, y1
-    return samples[..., :d], WINDOW * samples[..., -1]
+    return samples[..., :d] * sizes[:, None], WINDOW * samples[..., -1]

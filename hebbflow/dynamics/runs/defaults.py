@@ -21,7 +21,7 @@ from hebbflow.errors import HebbflowError
 if TYPE_CHECKING:
     from hebbflow.dynamics.model import Model
 
-SPREAD = 4e-3
+SPREAD = 2e-3
 """The variance about the average, relative to the state's squared size, that SDT's default rate allows."""
 
 _PILOTS = 4  # runs of a batch that stand for all of it
@@ -61,7 +61,7 @@ def default_steps(model: Model, form: Form | str, start: Array, rate: Rate, time
         return _steps_to_reach(model, start, rate, time)
     trials = pilots(model, start)
     time = max(2 * pilot.learning_time if form == Form.SDT else pilot.resting_time for pilot in trials)
-    budget = step_budget(model)
+    budget = step_budget(model, form)
     if not rate.constant:
         # A rate that falls may never sum to that time, and one that follows the state cannot be foreseen.
         budget = min(budget, 40 * SHORT)
@@ -166,10 +166,12 @@ class Pilot:
         rows = getattr(self.model.source, "rows", samples)
         x = np.concatenate([samples[:24], rows[np.argsort(np.einsum("ij,ij->i", rows, rows))[-8:]]])
         z = np.repeat(self._landmarks()[:, None], len(x), axis=1)
-        return 0.25 / (float(rest.fastest_rate(lambda z: self.model.update(z, x), z).max()) + TINY**0.5)
+        return 0.25 / (float(rest.fastest_rate(lambda z: self.model.update(z, x), z).max()) + math.sqrt(TINY))
 
     def _noise_limit(self) -> float:
-        """A mode that decays at rate s under noise of variance c has a variance of eta c/(2 s)."""
+        """At the end the state's covariance is eta S, where J S + S J' + E[f f'] = 0."""
+        from scipy.linalg import solve_continuous_lyapunov
+
         z, layout = self.path.z[-1], self.model.layout
         if self.path.ending is not Ending.REST or len(z) > DENSE_LIMIT:
             return math.inf
@@ -179,9 +181,12 @@ class Pilot:
         with np.errstate(all="ignore"):
             kicks = self.model.update(z, self._samples()) / sizes
             jacobian = np.nan_to_num(self.model.jacobian(z) * sizes / sizes[:, None], posinf=0.0, neginf=0.0)
-        relaxed = kicks @ np.linalg.pinv(jacobian, rtol=rest.REST / 10).T
-        variance = abs(float((kicks * relaxed).sum(axis=-1).mean())) / 2
+        # Along a set of fixed points nothing pulls back, and the noise gathers for as long as the run lasts.
+        damped = jacobian * self.learning_time - np.eye(len(z)) / 4
+        noise = np.nan_to_num(kicks.T @ kicks, posinf=0.0, neginf=0.0) * self.learning_time / len(kicks)
+        variance = abs(float(np.trace(solve_continuous_lyapunov(damped, -noise))))
         # Less noise is not worth more steps than the run may take.
         return max(
-            SPREAD / variance if variance else math.inf, 2 * self.learning_time / step_budget(self.model)
+            SPREAD / variance if variance else math.inf,
+            2 * self.learning_time / step_budget(self.model, Form.SDT),
         )

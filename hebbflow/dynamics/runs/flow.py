@@ -25,6 +25,7 @@ RTOL = 1e-10
 _HORIZON = 1e30  # in units of the fastest time scale: what a run with no set time cannot outlast
 _RESCALE = 30.0  # tolerances are set anew when a state's size has changed by this factor
 _FAINT = 1e-4  # a coordinate that starts this far below its state's size gets a tolerance of its own
+_CHEAP = 100  # the most coordinates at which a look costs no more than a few steps
 _STILL = 1e-3  # a run that moves less than this between two looks may be at rest
 
 
@@ -126,6 +127,8 @@ class _Integration:
         self.steps, self.next_search = 0, 400
         self.looked_at, self.distance, self.departure = self.start, np.inf, 0.0
         self.first_sizes = rest.state_sizes(self.flow.layout, self.start, self.start)
+        if not self.start.any():
+            self.first_sizes = self._sizes(self.start)
         self.faint = (self.start != 0) & (len(self.start) <= DENSE_LIMIT)
         self.next_look = self._time_scale(self.start)
         self.end = self.time or _HORIZON * self.next_look
@@ -142,6 +145,9 @@ class _Integration:
     def _sizes(self, z: Array) -> Array:
         """A state that decays while others stay is measured by its start; if all decay, by what is left."""
         now = rest.by_state(self.flow.layout, z)
+        if not now.any():
+            rate = float(rest.fastest_rate(self.flow.field, z))
+            return np.full(len(z), (float(largest(self.flow.field(z))) / rate if rate else 0.0) or 1.0)
         return np.maximum(now, self.first_sizes * np.clip(largest(now / self.first_sizes), 1e-100, 1.0))
 
     def _tolerances(self, z: Array, time_scale: float) -> Array:
@@ -232,7 +238,7 @@ class _Integration:
         if moved > _STILL:
             self.departure = 0.0
             return False
-        if self.time is not None and len(z) > DENSE_LIMIT and self.steps < 1000:
+        if self.time is not None and len(z) > _CHEAP and self.steps < 1000:
             return False  # it is cheaper to go on than to look
         previous, self.distance = self.distance, float(rest.distance_to_rest(self.flow, z, self.start))
         if self.distance > rest.REST:
@@ -251,7 +257,7 @@ class _Integration:
         _, states = self.recorder.arrays()
         if not turns_back(states[len(states) // 2 :]) or self.distance <= rest.REST:
             return False
-        cycle = flow_cycles(lambda stack: self.flow.field(stack[0])[None], z[None])
+        cycle = flow_cycles(lambda stack: self.flow.field(stack[0])[None], z[None], chaos=self.steps > 3000)
         self.cycle = cycle if cycle.oscillating[0] else None
         return self.cycle is not None
 

@@ -182,10 +182,8 @@ def _map(
 ) -> Run:
     generator, z = _starts(model, start, runs, rng, executor)
     steps, time = None if steps is None else options.count("steps", steps), options.positive("time", time)
-    if form is Form.SDT and (model.source is None or not model.rule.has_sdt):
-        raise HebbflowError(
-            "the rule is an average already, or takes no samples, so it has no SDT form: use ddt"
-        )
+    if form is Form.SDT:
+        options.require_samples(model)
     with np.errstate(all="ignore"):
         options.require_finite(model.layout, model.field(z))
     rate = defaults.default_rate(model, form, z, eta, steps, time)

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hebbflow.dynamics.points import verdict
-from hebbflow.dynamics.points.newton import newton
 from hebbflow.dynamics.points.flow import DENSE_LIMIT
+from hebbflow.dynamics.points.newton import newton
 from hebbflow.dynamics.runs import cycles as ahead
 from hebbflow.dynamics.runs import rest
 from hebbflow.dynamics.runs.path import Array, Cycle

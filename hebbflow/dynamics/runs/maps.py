@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from hebbflow.dynamics.inputs import Samples
 from hebbflow.dynamics.points.flow import DENSE_LIMIT
 from hebbflow.dynamics.runs import options, rest
 from hebbflow.dynamics.runs.cycles import map_cycles
 from hebbflow.dynamics.runs.path import Array, Cycle, Ending, Path, turns_back
 from hebbflow.dynamics.runs.rates import Rate
+from hebbflow.dynamics.runs.status import Form
+from hebbflow.symbolic.operations import Mean, Quadrature
+from hebbflow.symbolic.tree import contains
 
 if TYPE_CHECKING:
     from hebbflow.dynamics.model import Model
@@ -25,11 +29,16 @@ STEP_BUDGET = 2**25
 """The steps of a run with no set length. A large system gets fewer."""
 
 _FIRST_LEG = 32
+_WORK = 2**34  # multiplications
+_QUADRATURE_TERMS = 2000
 
 
-def step_budget(model: Model) -> int:
+def step_budget(model: Model, form: Form | str = Form.DDT) -> int:
     """The steps that a run takes at most by default: some seconds' work, whatever the system's size."""
-    return int(np.clip(2**35 // (model.layout.size * max(model.n or 1, 16)), SHORT, STEP_BUDGET))
+    terms = max(model.n, 16)  # in each entry of an update
+    if form == Form.DDT and any(contains(side, Mean, Quadrature) for side in model.averaged.values()):
+        terms += len(model.source.rows) if isinstance(model.source, Samples) else _QUADRATURE_TERMS
+    return int(np.clip(_WORK // (model.layout.size * terms), SHORT, STEP_BUDGET))
 
 
 def iterate(
@@ -49,15 +58,15 @@ def iterate(
     with np.errstate(all="ignore"):
         if steps is None:
             return _until_settled(orbit, points)
-        path = orbit.advance(start, _marks(0, steps, points))
+        path = orbit.advance(start, marks(0, steps, points))
         assert path.k is not None
         if path.escaped and len(path.k) < min(path.k[-1], points // 2):
-            # It escaped before many marks were reached. The same steps again show how.
-            path = orbit.advance(start, _marks(0, int(path.k[-1]) + 1, points))
+            # It escaped before many stored steps were reached. The same steps again show how.
+            path = orbit.advance(start, marks(0, int(path.k[-1]) + 1, points))
         return path
 
 
-def _marks(first: int, last: int, points: int) -> Steps:
+def marks(first: int, last: int, points: int) -> Steps:
     """The steps to store. The stride is odd, or the picture of a 2-cycle would be a flat line."""
     stride = -((first - last) // (points - 1)) | 1
     return np.append(np.arange(first, last, stride), last)
@@ -70,7 +79,7 @@ def _until_settled(orbit: _Orbit, points: int) -> Path:
     while ending is None:
         done = int(k[-1])
         last = min(done + max(done // 2, _FIRST_LEG), budget)
-        leg = orbit.advance(z[-1], _marks(done, last, max(points // 16, 2)))
+        leg = orbit.advance(z[-1], marks(done, last, max(points // 16, 2)))
         assert leg.k is not None
         t, z, k = np.append(t, t[-1] + leg.t[1:]), np.concatenate([z, leg.z[1:]]), np.append(k, leg.k[1:])
         if len(k) > points:
@@ -111,13 +120,13 @@ class _Orbit:
         cycle = map_cycles(step, leg.z[-1:])
         return cycle if cycle.oscillating[0] else None
 
-    def advance(self, z: Array, marks: Steps) -> Path:
-        """From step marks[0] at `z` to marks[-1], storing each mark. `t` is the rate summed from there."""
+    def advance(self, z: Array, stored: Steps) -> Path:
+        """From `z` at the first of the `stored` steps to the last. `t` is the rate summed from there."""
         bound = float(rest.escape_size(self.model, self.start))
-        return (self._in_numpy if marks[-1] <= SHORT else self._in_engine)(z, marks, bound)
+        return (self._in_numpy if stored[-1] <= SHORT else self._in_engine)(z, stored, bound)
 
-    def _in_numpy(self, z: Array, marks: Steps, bound: float) -> Path:
-        model, first, last = self.model, int(marks[0]), int(marks[-1])
+    def _in_numpy(self, z: Array, stored: Steps, bound: float) -> Path:
+        model, first, last = self.model, int(stored[0]), int(stored[-1])
         steps = np.arange(first + 1, last + 1)
         rates = None if self.rate.uses_state else self.rate(model, steps, z, self.start).tolist()
         if self.seed is not None:
@@ -125,7 +134,7 @@ class _Orbit:
 
             assert model.source is not None
             samples = Stream(model.source, self.seed, first).draw(len(steps))
-        t, wanted, kept = 0.0, set(marks.tolist()), [(0.0, z, first)]
+        t, wanted, kept = 0.0, set(stored.tolist()), [(0.0, z, first)]
         for i, k in enumerate(steps.tolist()):
             eta = float(self.rate(model, k, z, self.start)) if rates is None else rates[i]
             following = z + eta * (model.field(z) if self.seed is None else model.update(z, samples[i]))
@@ -136,22 +145,22 @@ class _Orbit:
                 kept.append((t, z, k))
         return _path(kept, Ending.TIME)
 
-    def _in_engine(self, z: Array, marks: Steps, bound: float) -> Path:
+    def _in_engine(self, z: Array, stored: Steps, bound: float) -> Path:
         from hebbflow.dynamics import engine
 
-        first = int(marks[0])
+        first = int(stored[0])
         lanes = engine.iterate(
             self.model,
             z,
             self.rate.expr if self.rate.value is None else self.rate.value,
-            int(marks[-1]) - first,
-            record=marks,
+            int(stored[-1]) - first,
+            record=stored,
             first=first,
             origin=self.start,
             seeds=self.seed,
             bound=bound,
         ).run()
-        kept = list(zip(lanes.path_t[0].tolist(), lanes.path[0], marks.tolist(), strict=True))
+        kept = list(zip(lanes.path_t[0].tolist(), lanes.path[0], stored.tolist(), strict=True))
         if lanes.stop[0] != engine.Stop.DIVERGED:
             return _path(kept, Ending.TIME)
         last = int(lanes.k[0]) - 1

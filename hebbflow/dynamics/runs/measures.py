@@ -178,7 +178,7 @@ def _bounds(model: Model, units: int) -> tuple[NDArray[np.bool_], NDArray[np.boo
     """The eigenvectors that every target subspace holds, and those that some does. Ties make them differ."""
     low, high = _target(model, units)
     tied, wanted = _tied(model.eigenvalues), np.isin(np.arange(model.n), range(low, high))
-    return ~tied[..., ~wanted].any(axis=-1), np.asarray(tied[..., wanted].any(axis=-1))
+    return np.asarray(~tied[..., ~wanted].any(axis=-1)), np.asarray(tied[..., wanted].any(axis=-1))
 
 
 def _cosine(model: Model, directions: Array, found: NDArray[np.int64]) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from typing import overload
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,13 +12,16 @@ from numpy.typing import ArrayLike
 from hebbflow.dynamics.runs.path import POINTS, Array
 from hebbflow.errors import HebbflowError, require_memory
 
+if TYPE_CHECKING:
+    from hebbflow.dynamics.model import Model
+
 MOST_STEPS = 10**10
 """The steps that one run of a map may be asked for."""
 
 IMPLICIT = ("LSODA", "Radau", "BDF")
 METHODS = (*IMPLICIT, "DOP853", "RK45", "RK23")
 
-_STORED = 2**23  # the numbers that a run stores unless told otherwise
+_STORED = 2**20  # the numbers that a run stores unless told otherwise
 _LEAST_RTOL = 1e-13
 
 
@@ -75,6 +78,13 @@ def span(
         raise HebbflowError(f"t_eval goes on to {times[-1]:g}, past the run's time of {time:g}")
     require_memory(len(times) * size, f"a path at {len(times)} times", "give fewer times in t_eval")
     return time or positive("the last time in t_eval", float(times[-1])), times
+
+
+def require_samples(model: Model) -> None:
+    if model.source is None or not model.rule.has_sdt:
+        raise HebbflowError(
+            "the rule is an average already, or takes no samples, so it has no SDT form: use ddt"
+        )
 
 
 def require_finite(layout: object, update: Array) -> None:

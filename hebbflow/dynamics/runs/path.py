@@ -76,7 +76,7 @@ class Recorder:
         return np.array(times), np.array(states)
 
 
-def turns_back(z: Array) -> NDArray[np.bool_]:
+def turns_back(z: Array, by: float = 2.5) -> NDArray[np.bool_]:
     """Whether paths (..., time, d) are long for the room that they take, as an oscillation's is."""
     length = np.abs(np.diff(z, axis=-2)).sum(axis=-2).max(axis=-1)
-    return np.asarray(length > 2.5 * np.ptp(z, axis=-2).max(axis=-1))
+    return np.asarray(length > by * np.ptp(z, axis=-2).max(axis=-1))

@@ -48,7 +48,8 @@ class Rate:
             values = self(model, k, start, start)
             if (bad := ~(np.isfinite(values) & (values > 0 if k == 1 else values >= 0))).any():
                 raise HebbflowError(
-                    f"the rate {self.text} is {values[bad].flat[0]:g} at step {k:.0f}: it must be finite and above 0"
+                    f"the rate {self.text} is {values[bad].flat[0]:g} at step {k:.0f}: "
+                    "it must be finite and above 0"
                 )
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array, Coordinates, Flow, times
 
@@ -42,16 +43,25 @@ def by_state(layout: Coordinates, values: Array) -> Array:
 
 
 def state_sizes(layout: Coordinates, z: Array, start: Array | None = None) -> Array:
-    """What each coordinate is measured against: its state's size, now or at the start (1 if that is 0)."""
-    first = by_state(layout, z if start is None else start)
-    return np.maximum(by_state(layout, z), 1.0 if start is None else np.where(first > 0, first, 1.0))
+    """What each coordinate is measured against: its state's size, now or at the start.
+
+    A state that starts at 0 beside others that do not, as lateral weights do, counts as of size 1.
+    """
+    now = by_state(layout, z)
+    if start is None:
+        return np.maximum(now, 1.0)
+    first = by_state(layout, start)
+    unit = np.where(start.any(axis=-1) | ~z.any(axis=-1), 1.0, largest(z))[..., None]
+    return np.maximum(now, np.where(first > 0, first, unit))
 
 
 def escape_size(model: Model, start: Array) -> Array:
     """The largest entry that a run from here may reach before it counts as escaped."""
     top = largest(model.eigenvalues)
-    units = np.maximum(top, 1 / np.where(top > 0, top, 1.0))
-    return np.asarray(np.minimum(ESCAPE * np.maximum(largest(start), units), 1e150))
+    size = np.maximum(largest(start), np.maximum(top, 1 / np.where(top > 0, top, 1.0)))
+    for value in model.params.values():
+        size = np.maximum(size, largest(largest(value)))
+    return np.asarray(np.minimum(ESCAPE * size, 1e150))
 
 
 def slope(field: Field, z: Array, direction: Array) -> Array:
@@ -63,7 +73,7 @@ def slope(field: Field, z: Array, direction: Array) -> Array:
 
 def fastest_rate(field: Field, z: Array, rounds: int = 12) -> Array:
     """The Jacobian's spectral radius, roughly, by power iteration."""
-    direction = np.random.default_rng(0).standard_normal(z.shape[-1])
+    direction: Array = np.random.default_rng(0).standard_normal(z.shape[-1:])
     growths = []
     with np.errstate(all="ignore"):
         for _ in range(rounds):
@@ -140,14 +150,20 @@ def departure_rate(flow: Flow, z: Array, eta: Array | None = None) -> Array:
     """
     with np.errstate(all="ignore"):
         field, jacobian = flow.field(z), np.nan_to_num(flow.jacobian(z), posinf=0.0, neginf=0.0)
+
+        def growth(rates: NDArray[Any]) -> Array:
+            real = rates.real if eta is None else (np.abs(1 + eta[..., None] * rates) - 1) / eta[..., None]
+            # Next to a set of fixed points, the zero eigenvalues are as large as the distance to it.
+            least = ROUNDING * largest(rates) + _ALONG_SET * _relative(field, z)
+            return np.where(real > least[..., None], real, 0.0)
+
+        if not growth(np.linalg.eigvals(jacobian)).any():
+            return np.zeros(field.shape[:-1])
         rates, modes = np.linalg.eig(jacobian)
         duals = np.linalg.pinv(modes)
         noise = times(np.abs(duals), ROUNDING * times(np.abs(jacobian), np.abs(z)))
         present = np.abs(duals @ field[..., None])[..., 0] > noise
-        growth = rates.real if eta is None else (np.abs(1 + eta[..., None] * rates) - 1) / eta[..., None]
-    # Next to a set of fixed points, the zero eigenvalues are as large as the distance to it.
-    growing = growth > ROUNDING * largest(rates)[..., None] + _ALONG_SET * _relative(field, z)[..., None]
-    return np.asarray(np.where(present & growing, growth, 0.0).max(axis=-1))
+        return largest(present * growth(rates))
 
 
 def _relative(field: Array, z: Array) -> Array:
