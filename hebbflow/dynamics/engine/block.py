@@ -85,14 +85,21 @@ class Block:
     def evaluate(self, z: Memory, out: Memory, more: Mapping[Expr, Matrix] | None = None) -> list[Matrix]:
         """Write the first expressions, one for each state, to `out`. Return the others."""
         equations = self.equations
-        symbols = {**self.constants, **self._matrices(equations.states, z.__getitem__), **(more or {})}
+        symbols = {**self.constants, **self.states(z), **(more or {})}
         results = lower(self.code, equations.exprs, equations.sizes, symbols)
-        offset = 0
-        for kind, result in zip(map(kind_of, equations.states), results, strict=False):
+        self.assign(out, results[: len(equations.states)])
+        return results[len(equations.states) :]
+
+    def states(self, z: Memory) -> dict[Expr, Matrix]:
+        return self._matrices(self.equations.states, z.__getitem__)
+
+    def assign(self, out: Memory, results: Sequence[Matrix]) -> None:
+        """Write a matrix for each state, as coordinates."""
+        equations, offset = self.equations, 0
+        for kind, result in zip(map(kind_of, equations.states), results, strict=True):
             for i, j in replace(result, band=_free_band(kind)).indices():
                 out[offset + position(kind, result.rows, i, j)] = result[i, j]
             offset += free_count(kind, equations.sizes)
-        return results[len(equations.states) :]
 
     def _matrices(self, symbols: Sequence[Expr], load: Callable[[Index], Value]) -> dict[Expr, Matrix]:
         found, offset = {}, 0

@@ -46,6 +46,18 @@ def log(x: Value) -> Real:
     return result
 
 
+def rough_log2(x: Value) -> Value:
+    """Within 0.09, for x >= 0: a real's bits, read as a number, are nearly its logarithm."""
+    upper_half = ((x.bits() >> 32) | _bits_of(ROUNDER)).bits() - ROUNDER
+    return upper_half / 2**20 - BIAS
+
+
+def rough_exp2(x: Value) -> Value:
+    """The inverse of `rough_log2`, for |x| < 1000."""
+    upper_half: Value = (x + BIAS) * 2.0**20
+    return ((upper_half + ROUNDER).bits() << 32).bits()
+
+
 def power(x: Value, exponent: Real) -> Real:
     if isinstance(exponent, Value) or 2 * exponent % 1 or abs(exponent) > LONGEST_PRODUCT:
         return x.call("pow", exponent)

@@ -16,7 +16,6 @@ from hebbflow.symbolic.kinds import Kind
 from hebbflow.symbolic.ordering import reorder
 from hebbflow.symbolic.tree import Array, Expr, Sizes, dimensions, rewrite, substitute, walk
 
-
 FUNCTION_COST = 25
 """Operations in exp, log or tanh."""
 QUADRATURE_POINTS = 200

@@ -15,6 +15,7 @@ from hebbflow.dynamics.engine.equations import QUADRATURE_POINTS, cheapest, spec
 from hebbflow.dynamics.engine.job import Job, Rotation
 from hebbflow.dynamics.engine.lyapunov import with_flow_tangent, with_map_tangent
 from hebbflow.dynamics.engine.plans import Form, Plan
+from hebbflow.dynamics.engine.recurrence import order_for
 from hebbflow.dynamics.engine.stream import colouring
 from hebbflow.dynamics.inputs import Samples
 from hebbflow.dynamics.model import Model
@@ -55,7 +56,8 @@ def flow(
     sides = cheapest(list(model.averaged.values()), model.sizes)
     job = _job(model, Form.FLOW, sides, {}, start, options, mark)
     cost = job.cost * (FLOW_EVALUATIONS + 12 * len(targets))
-    return replace(job, common={**job.common, "targets": targets, "budget": budget}, cost=cost)
+    common = {"targets": targets, "budget": budget, "order of the series": order_for(float(np.min(rtol)))}
+    return replace(job, common={**job.common, **common}, cost=cost)
 
 
 def iterate(
@@ -82,7 +84,7 @@ def iterate(
     values: dict[str, Array] = {}
     if not isinstance(rate, Expr):
         rate, values = ETA, {"eta": np.asarray(rate, float)[..., None, None]}
-    rate = model._programs.for_input(rate)
+    rate = model.for_input(rate)
     for name, value in model.layout.matrices(start if origin is None else origin).items():
         if f"{name}0" in rate.symbols:
             values[f"{name}0"] = value
@@ -90,11 +92,10 @@ def iterate(
     options = {"rest": rest if can_rest else 0, "bound": bound}
     form, sides, draws = Form.MAP, cheapest(list(model.averaged.values()), model.sizes), 0
     if seeds is not None:
-        model.require_samples()
+        assert model.rule.has_sdt and model.source is not None
         form, sides, draws = Form.MAP_OF_ROWS, cheapest(list(model.rule.updates.values()), model.sizes), 1
         options["seeds"] = seeds
         if not isinstance(model.source, Samples):
-            assert model.source is not None
             form, draws = Form.MAP_OF_NOISE, model.n
             sides = [substitute(side, {op.X: op.matmul(COLOURING, op.X)}) for side in sides]
             values["the colouring"] = colouring(model.source.eigenvectors, model.eigenvalues)
@@ -149,11 +150,10 @@ def _job(
     is_single = math.prod(shape) == 1
 
     states, rotation = [state.symbol for state in model.rule.states], None
-    if form in (Form.FLOW, Form.MAP) and _has_dense_moment(model):
-        if basis := eigenbasis.eigenbasis(model, *exprs):
-            constants = basis.constants(exprs, constants)
-            exprs = [eigenbasis.diagonalised(expr) for expr in exprs]
-            rotation = _rotation(model, states, basis.vectors, is_single)
+    if not form.is_sampled and _has_dense_moment(model) and (basis := eigenbasis.eigenbasis(model, *exprs)):
+        constants = basis.constants(exprs, constants)
+        exprs = [eigenbasis.diagonalised(expr) for expr in exprs]
+        rotation = _rotation(model, states, basis.vectors, is_single)
     if transient is not None:
         extend, count = with_flow_tangent if form is Form.FLOW else with_map_tangent, len(states)
         states, sides = extend(states, exprs[:count])

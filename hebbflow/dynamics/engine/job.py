@@ -32,7 +32,7 @@ WAKE = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Rotation:
-    """The way into Q's eigenbasis and back. A kernel takes it, since BLAS's rounding varies with the chunk."""
+    """Into Q's eigenbasis and back, by a kernel: BLAS's rounding would vary with the chunk."""
 
     plan: Plan
     into: Array
@@ -134,7 +134,7 @@ class Job:
     def _run_sampled(
         self, given: Mapping[str, Array], out: Mapping[str, Array], common: Mapping[str, Any], cancel: Cancel
     ) -> None:
-        """A few lanes at a time, and a batch of draws at a time, so that memory does not grow with the steps."""
+        """A few lanes and a batch of draws at a time, so that memory does not grow with the steps."""
         assert self.source is not None
         targets, first = common["targets"], common["first"]
         out["state"][:], out["t"][:], out["k"][:], out["stop"][:] = given["start"], 0, first, Stop.END

@@ -8,18 +8,23 @@ from __future__ import annotations
 import functools
 import threading
 
-from hebbflow.dynamics.engine.block import blocks
+from hebbflow.dynamics.engine.block import Block, blocks
 from hebbflow.dynamics.engine.code import Code
 from hebbflow.dynamics.engine.equations import Equations
+from hebbflow.dynamics.engine.flow_stepper import FlowStepper
 from hebbflow.dynamics.engine.integrals import is_vectorised
 from hebbflow.dynamics.engine.machine import Kernel, flushing_subnormals, register_width
 from hebbflow.dynamics.engine.map_stepper import write_map
 from hebbflow.dynamics.engine.plans import Form, Plan
+from hebbflow.dynamics.engine.recurrence import recurrence
+from hebbflow.dynamics.engine.taylor import Taylor
 from hebbflow.symbolic.operations import Quadrature
 from hebbflow.symbolic.tree import walk
 
 UNROLLED_OPERATIONS = 700
 """A larger rule keeps its loops: it would take long to compile, and no longer fit the registers."""
+TAYLOR_PRODUCTS = 12
+"""Multiplications a coordinate up to which Taylor steps, which repeat them for each pair of orders, win."""
 LONG_INPUT = 24
 """From this n on, a per-sample run fills the vectors by itself, and need not gather its samples by lane."""
 LARGE_STATE = 4096
@@ -43,9 +48,7 @@ def _compiled(plan: Plan) -> Kernel:
     with flushing_subnormals(code):
         for block in blocks(code, equations):
             if plan.form is Form.FLOW:
-                from hebbflow.dynamics.engine.flow_stepper import write_flow  # it imports SciPy
-
-                write_flow(block, plan.watched)
+                _flow_stepper(block, plan).write()
             elif plan.form is Form.TRANSFORM:
                 image = code.buffer(equations.size)
                 block.evaluate(block.read("start", equations.size, is_state=True), image)
@@ -53,6 +56,15 @@ def _compiled(plan: Plan) -> Kernel:
             else:
                 write_map(block, plan.watched, plan.form)
     return Kernel(code)
+
+
+def _flow_stepper(block: Block, plan: Plan) -> FlowStepper:
+    series = recurrence(plan.equations) if block.code.unrolled else None
+    if series and series.multiplications <= TAYLOR_PRODUCTS * plan.equations.size:
+        return Taylor(block, plan.watched, series)
+    from hebbflow.dynamics.engine.dop853 import DormandPrince  # it imports SciPy
+
+    return DormandPrince(block, plan.watched)
 
 
 def _width(plan: Plan) -> int:

@@ -37,7 +37,7 @@ _FUNCTIONS: dict[type, Callable[..., Real]] = {
 
 def lower(code: Code, exprs: Sequence[Expr], sizes: Sizes, symbols: Mapping[Expr, Matrix]) -> list[Matrix]:
     """Write the code for these expressions, given a matrix for each symbol."""
-    lowering = _Lowering(code, exprs, sizes)
+    lowering = Lowering(code, exprs, sizes)
     known = dict(symbols)
     lowering.extend(known, exprs)
     return [known[expr] for expr in exprs]
@@ -49,12 +49,16 @@ def sample(code: Code, n: int, row: Index) -> Matrix:
     return Matrix(code, n, 1, lambda i, j: code.spread(table[i]), is_stored=True)
 
 
-class _Lowering:
-    def __init__(self, code: Code, exprs: Sequence[Expr], sizes: Sizes) -> None:
+class Lowering:
+    """With `fuse`, a node that only one other needs part of is never formed whole."""
+
+    def __init__(self, code: Code, exprs: Sequence[Expr], sizes: Sizes, fuse: bool = True) -> None:
         self.code, self.sizes = code, sizes
         nodes = list(walk(*exprs))
         self.uses = collections.Counter([*exprs, *(arg for node in nodes for arg in node.args)])
-        self.absorbed = {node.args[0] for node in nodes if _absorbs(node) and self.uses[node.args[0]] == 1}
+        self.absorbed = {
+            node.args[0] for node in nodes if fuse and _absorbs(node) and self.uses[node.args[0]] == 1
+        }
 
     def extend(self, known: dict[Expr, Matrix], exprs: Sequence[Expr]) -> None:
         for node in walk(*exprs, skip=lambda node: node in known or isinstance(node.op, op.Mean)):

@@ -8,11 +8,10 @@ from __future__ import annotations
 
 from hebbflow.dynamics.engine.block import Block
 from hebbflow.dynamics.engine.code import ALIGNMENT, Memory, Variable
-
 from hebbflow.dynamics.engine.lanes import BURST, Stop
 from hebbflow.dynamics.engine.matrices import Matrix, in_memory, scalar
 from hebbflow.dynamics.engine.plans import Form
-from hebbflow.dynamics.engine.values import INTEGER, Index, Real, Value, smaller, where
+from hebbflow.dynamics.engine.values import INTEGER, Index, Real, Value, larger, smaller, where
 from hebbflow.symbolic.declarations import STEP
 from hebbflow.symbolic.operations import X
 
@@ -62,10 +61,11 @@ class _Orbit:
         until = where(is_careful | k.equals(single), k + 1, smaller(single, target))
         z, t, rate = self.steps(k, until)
 
-        def squares(i: Index) -> list[Real]:
-            return [z[i] * z[i], (z[i] - kept[i]) * (z[i] - kept[i])]
+        def measures(i: Index) -> list[Real]:
+            growth = larger(abs(z[i]) - (1 + self.rest) * abs(kept[i]), 0.0)
+            return [z[i] * z[i], (z[i] - kept[i]) * (z[i] - kept[i]), growth]
 
-        size, moved = map(code.spread, code.sums(code.range(0, self.watched), squares, 2))
+        size, moved, growth = map(code.spread, code.sums(code.range(0, self.watched), measures, 3))
         escaped = self.active() & ~(size < self.bound * self.bound)
         escaped = where(is_careful, escaped & self.suspects.value, escaped)
         again = escaped.any() & (until > k + 1)
@@ -78,7 +78,8 @@ class _Orbit:
             self.t.value = where(taken, t, self.t.value)
             self.rate.value = where(taken, rate, self.rate.value)
             self.last.value = where(self.active(), code.spread(until.converted()), self.last.value)
-            resting = taken & (moved < self.rest * self.rest * (size + LEAST_SIZE**2))
+            # Beside a saddle the step is small too, but some small coordinate grows.
+            resting = taken & growth.equals(0) & (moved < self.rest * self.rest * (size + LEAST_SIZE**2))
             stop = where(k.equals(single), where(resting, Stop.REST, self.stop.value), self.stop.value)
             self.stop.value = where(escaped, Stop.DIVERGED, stop)
             self.k.value = until

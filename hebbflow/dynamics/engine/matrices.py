@@ -51,6 +51,9 @@ class Matrix:
         flipped = replace(self, rows=self.columns, columns=self.rows, band=band, by_rows=not self.by_rows)
         return replace(flipped, entry=lambda i, j: self.entry(j, i))
 
+    def times(self, factor: Real) -> Matrix:
+        return replace(self, entry=lambda i, j: self.entry(i, j) * factor, is_stored=False)
+
     def masked(self, band: Band) -> Matrix:
         return replace(self, band=common(self.band, band))
 

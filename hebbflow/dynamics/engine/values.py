@@ -18,8 +18,15 @@ Index: TypeAlias = "Value | int"
 
 _ON_REALS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 _ON_INTEGERS = {
-    **{"+": "add", "-": "sub", "*": "mul", "//": "sdiv"},
-    **{"&": "and_", "|": "or_", "^": "xor", "<<": "shl", ">>": "lshr"},
+    "+": "add",
+    "-": "sub",
+    "*": "mul",
+    "//": "sdiv",
+    "&": "and_",
+    "|": "or_",
+    "^": "xor",
+    "<<": "shl",
+    ">>": "lshr",
 }
 
 
