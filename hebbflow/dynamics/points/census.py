@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hebbflow.dynamics.points import sets
 from hebbflow.dynamics.points.flow import Array, Flags, Flow, Index, Spectrum, length
 from hebbflow.dynamics.points.newton import newton
-from hebbflow.dynamics.points.scales import generic, linearise, state_scale
+from hebbflow.dynamics.points.scales import PROBE, generic, linearise, state_scale
 from hebbflow.dynamics.points.verdict import Stability, judge
 from hebbflow.results import jsonable, show
 
@@ -22,6 +22,8 @@ SAME, SAME_IF_DEGENERATE = 1e-7, 1e-2
 """Relative distances within which two points are one. A multiple root has only a few good digits."""
 
 MOST_POINTS, MOST_SETS = 1000, 48
+
+_NOWHERE = -2
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -82,7 +84,6 @@ class Census:
         z = np.where(np.abs(root.z[found]) <= 1e-14 * scale, 0.0, root.z[found])
         first = _first_alike(z, scale)
         distinct = np.flatnonzero(first == np.arange(len(z)))
-        distinct = distinct[~_irregular(self.flow, z[distinct])[0]]
         owners = np.full(len(z), -1)
         owners[distinct] = self._place(z[distinct], scale[distinct])
         owner[found] = owners[first]
@@ -94,11 +95,14 @@ class Census:
         degenerate = (verdict.transverse & (np.abs(verdict.eigenvalues) <= verdict.tolerance)).any(-1)
         # Sets often cross at the origin, which then belongs to no one of them.
         crossing = at_origin & degenerate
-        owner = np.full(len(z), -1)
+        # Where the field has a pole, as when a matrix that it inverts is singular, nothing is fixed.
+        steep, kinked = _irregular(self.flow, z)
+        is_pole = steep & (kinked | degenerate)
+        owner = np.where(is_pole | ~np.isfinite(self.flow.field(z)).all(-1), _NOWHERE, -1)
 
         def claim(index: int) -> None:
             place = self.places[index]
-            alike = (owner < 0) & (dimension == place.dimension)
+            alike = (owner == -1) & (dimension == place.dimension)
             alike &= crossing == (len(place.members) == 1) if place.dimension else True
             if len(rows := np.flatnonzero(alike)):
                 owner[rows[place.holds(self.flow, z[rows])]] = index
@@ -106,7 +110,7 @@ class Census:
         for index in range(len(self.places)):
             claim(index)
         for row in np.argsort(at_origin & (dimension > 0), kind="stable"):
-            if owner[row] >= 0:
+            if owner[row] != -1:
                 continue
             if self._is_full(dimension[row] > 0):
                 self.overflowed = True
@@ -117,7 +121,7 @@ class Census:
             self.places.append(Place(z[row], scale[row], int(dimension[row]), sample, radius))
             owner[row] = len(self.places) - 1
             claim(owner[row])
-        return owner
+        return np.maximum(owner, -1)
 
     def _is_full(self, for_sets: bool) -> bool:
         if for_sets and sum(place.dimension > 0 for place in self.places) >= MOST_SETS:
@@ -157,7 +161,7 @@ def classify(
         FixedPoint(
             layout.unpack(point),
             point,
-            _across(stability[start:end]),
+            _across(stability[start:end][dimension[back[start:end]] == dimension[row]]),
             int(dimension[row]),
             verdict.eigenvalues[row],
             None if multipliers is None else multipliers[row],
@@ -186,9 +190,9 @@ def _first_alike(z: Array, scale: Array) -> Index:
 
 
 def _irregular(flow: Flow, z: Array) -> tuple[Flags, Flags]:
-    """Where the field has a pole, as when a matrix that it inverts is singular, and where it has a kink."""
+    """Where the Jacobian is far larger than a little way off, and where it jumps."""
     local = linearise(flow, z)
-    nudge = 1e-10 * local.scale * generic(2, 1, z.shape[-1]) * np.array([1.0, -1.0])[:, None, None, None]
-    nearby = flow.jacobian(z + nudge.reshape(4, *z.shape)) * (local.scale[:, None] / local.terms[..., None])
-    size, change = (np.abs(matrix).max((-2, -1)) for matrix in (nearby, nearby - local.matrix))
-    return np.abs(local.matrix).max((-2, -1)) > 30 * size.min(0) + 1e-3, ~(change.max(0) < 1e-2)
+    steps = np.array([PROBE, 1e-10, -1e-10])[:, None, None] * local.scale * generic(z.shape[-1])
+    away, *beside = flow.jacobian(z + steps) * (local.scale[:, None] / local.terms[..., None])
+    steep = np.abs(local.matrix).max((-2, -1)) > 1e3 * np.abs(away).max((-2, -1))
+    return steep, ~(np.abs(beside - local.matrix).max((0, -2, -1)) < 1e-2)

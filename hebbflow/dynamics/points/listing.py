@@ -174,6 +174,7 @@ def _spectrum(point: FixedPoint, most: int = 6) -> str:
     if point.multipliers is not None:
         values = values[np.argsort(-np.abs(values), kind="stable")]
     values = np.where(np.abs(values) <= 1e-13 * np.abs(values).max(), 0, values)
+    values = np.where(np.abs(values.real) <= 1e-12 * np.abs(values), 1j * values.imag, values)
     texts = [
         f"{s.real + 0:.4g}" + (f"{s.imag:+.4g}i" if abs(s.imag) > 1e-4 * abs(s) else "")
         for s in values[:most]

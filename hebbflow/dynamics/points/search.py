@@ -12,7 +12,7 @@ from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array
 from hebbflow.dynamics.points.learned import one_start
 from hebbflow.dynamics.points.listing import FixedPoints, listed
 from hebbflow.dynamics.points.seeds import eigenvector_seeds, random_seeds
-from hebbflow.dynamics.points.symmetry import mirror_images
+from hebbflow.dynamics.points.symmetry import mirror_images, unsigned
 from hebbflow.dynamics.points.verdict import map_rate, steady_rate
 from hebbflow.dynamics.values import as_generator
 from hebbflow.errors import HebbflowError
@@ -65,7 +65,7 @@ def fixed_points(
         (not mirrored, "not every change of signs was tried"),
         (census.overflowed, f"it stops at {MOST_POINTS} entries or {MOST_SETS} sets"),
         (
-            (np.bincount(owners[owners >= expected]) == 1).any(),
+            _any_lone(model, [census.places[owner].z for owner in owners[owners >= expected]]),
             "some were reached from one random start only, so more starts may find more",
         ),
         (not starts, "no random start was tried"),
@@ -101,6 +101,15 @@ def require_small(model: Model, what: str) -> None:
             f"{what} takes at most {DENSE_LIMIT} coordinates, and this system has {model.layout.size}: "
             "lower m, use fewer columns, or ask for learned_solutions()"
         )
+
+
+def _any_lone(model: Model, reached: list[Array]) -> bool:
+    """Whether some point, with its copies, was reached just once: the sign that others were not at all."""
+    if not reached:
+        return False
+    states = unsigned(model, np.array(reached))
+    keys = np.round(states / np.median(states.max(-1)), 3)
+    return bool((np.unique(keys, axis=0, return_counts=True)[1] == 1).any())
 
 
 def _add_mirror_images(model: Model, census: Census, known: int, budget: int) -> bool:

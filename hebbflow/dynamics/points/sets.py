@@ -14,6 +14,9 @@ STRIDE = 0.23
 ON_CURVE = 0.015
 """The relative distance within which a point lies on a traced curve. The chords leave it by less."""
 
+FARTHEST = 300.0
+"""A set is followed until it is this many times larger than at its first point."""
+
 _MULTIPLES = 10.0 ** np.arange(-6, 6.1, 0.25)
 
 
@@ -28,7 +31,15 @@ def members(flow: Flow, z: Array, scale: Array, dimension: int) -> Array:
     tangent = _tangents(flow, z[None], scale[None], 1)[0]
     ahead, behind = _walk(flow, z, scale, 1, np.concatenate([tangent, -tangent]), steps=48)
     curve = np.concatenate([behind[::-1], ahead[1:]])
-    return np.concatenate([curve, curve[:1]]) if _have_met(list(ahead), list(behind), scale) else curve
+    if not _have_met(list(ahead), list(behind), scale):
+        return curve
+    bridge = newton(flow, np.linspace(curve[-1], curve[0], 4)[1:-1])
+    return np.concatenate([curve, bridge.z[bridge.converged], curve[:1]])
+
+
+def is_ordered(sample: Array) -> bool:
+    """Whether these members are a curve's. The trails over a larger set each begin at its first point."""
+    return len(sample) > 1 and bool((sample[1:-1] != sample[0]).any(-1).all())
 
 
 def lie_on(flow: Flow, points: Array, sample: Array, scale: Array, dimension: int) -> Flags:
@@ -78,12 +89,14 @@ def _walk(flow: Flow, z: Array, scale: Array, dimension: int, headings: Array, s
         units = _units(here, scale)
         tangents = _tangents(flow, here, units, dimension)
         headings = times(tangents.mT, times(tangents, headings))
-        headings /= length(headings)[:, None]
+        headings /= np.maximum(length(headings), 1e-300)[:, None]
         here, good = _advance(flow, here, stride[:, None] * headings, units)
-        stride = np.where(good, np.minimum(1.5 * stride, STRIDE), stride / 3)
-        for walker in np.flatnonzero(good):
+        far = (units / scale)[:, 0]
+        stride = np.where(good, np.minimum(1.5 * stride, np.where(far > 3, 1.0, STRIDE)), stride / 3)
+        for walker in np.flatnonzero(good & (far < FARTHEST)):
             trails[walker].append(here[walker])
-        if (stride < 1e-4).all() or (dimension == 1 and _have_met(trails[0], trails[1], scale)):
+        ended = (stride < 1e-3) | (far >= FARTHEST)
+        if ended.all() or (dimension == 1 and _have_met(trails[0], trails[1], scale)):
             break
     return [np.array(trail) for trail in trails]
 

@@ -160,9 +160,13 @@ def _dense(flow: Flow, z: Array) -> tuple[Spectrum, Flags, Array]:
     if len(rows := np.flatnonzero((np.abs(eigenvalues) <= 1e-6 * fastest).any(-1))):
         rank = np.abs(eigenvalues[rows]).argsort(-1).argsort(-1)
         transverse[rows] = rank >= set_dimension(take(flow, rows), local[rows])[:, None]
-    if len(rows := np.flatnonzero((transverse & (np.abs(eigenvalues.real) <= DOUBTFUL * fastest)).any(-1))):
+    doubtful = np.where(
+        transverse, np.abs(eigenvalues.real) <= DOUBTFUL * fastest, np.abs(eigenvalues) > tolerance
+    )
+    if len(rows := np.flatnonzero(doubtful.any(-1))):
         tolerance[rows] += 10 * _uncertainty(take(flow, rows), local[rows], eigenvalues[rows])
-    return eigenvalues, transverse, tolerance
+    # An eigenvalue that is known not to be zero always counts, however like a set its direction looks.
+    return eigenvalues, transverse | (np.abs(eigenvalues) > tolerance), tolerance
 
 
 def _uncertainty(flow: Flow, local: Local, eigenvalues: Spectrum) -> Array:
