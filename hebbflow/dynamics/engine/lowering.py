@@ -16,6 +16,7 @@ from hebbflow.dynamics.engine.matrices import DIAGONAL, FAR, FULL, Band, Matrix,
 from hebbflow.dynamics.engine.values import Index, Real
 from hebbflow.errors import HebbflowError
 from hebbflow.symbolic import operations as op
+from hebbflow.symbolic.operations.atoms import checked_index
 from hebbflow.symbolic.tree import Expr, Sizes, dimensions, extent, walk
 
 FUSED_DEPTH = 24
@@ -56,9 +57,8 @@ class Lowering:
         self.code, self.sizes = code, sizes
         nodes = list(walk(*exprs))
         self.uses = collections.Counter([*exprs, *(arg for node in nodes for arg in node.args)])
-        self.absorbed = {
-            node.args[0] for node in nodes if fuse and _absorbs(node) and self.uses[node.args[0]] == 1
-        }
+        parts = (node.args[0] for node in nodes if fuse and _absorbs(node))
+        self.absorbed = {part for part in parts if self.uses[part] == 1}
 
     def extend(self, known: dict[Expr, Matrix], exprs: Sequence[Expr]) -> None:
         for node in walk(*exprs, skip=lambda node: node in known or isinstance(node.op, op.Mean)):
@@ -104,7 +104,7 @@ class Lowering:
                 squares = replace(a, entry=lambda i, j: elementary.power(code.spread(a.entry(i, j)), 2))
                 return scalar(code, elementary.sqrt(code.spread(squares.total())))
             case op.Entry(i, j):
-                return scalar(code, a[op.checked_index(i, a.rows), op.checked_index(j, a.columns)])
+                return scalar(code, a[checked_index(i, a.rows), checked_index(j, a.columns)])
             case op.Stack():
                 return matrices.stacked(code, rows, columns, [arg[0, 0] for arg in args])
         raise HebbflowError(f"{node} is not a number that a run can use")
@@ -125,6 +125,8 @@ class Lowering:
 
     def _by_element(self, node: Expr, args: Sequence[Matrix]) -> Matrix:
         code, (rows, columns) = self.code, dimensions(node.shape, self.sizes)
+        if isinstance(node.op, op.Div) and node.args[1].is_scalar and not node.args[0].is_scalar:
+            return args[0].times(1 / code.spread(args[1][0, 0]))  # one division, not one an entry
         args = [
             Matrix(code, rows, columns, lambda i, j, value=a[0, 0]: value) if arg.is_scalar else a  # type: ignore[misc]
             for arg, a in zip(node.args, args, strict=True)
@@ -137,9 +139,6 @@ class Lowering:
                 function = lambda *terms: functools.reduce(operator.add, terms)  # noqa: E731
             case op.Mul():
                 band, function = matrices.common(*(a.band for a in args)), operator.mul
-            case op.Div() if node.args[1].is_scalar and not node.is_scalar:  # one division, not one an entry
-                band = args[0].band
-                function = functools.partial(_times, 1 / code.spread(args[1][0, 0]))
             case op.Div():
                 function = lambda a, b: a / code.spread(b)  # noqa: E731
             case op.Quadrature():
@@ -193,7 +192,3 @@ def _band(mask: object) -> Band:
 
 def _is_fixed(node: Expr) -> bool:
     return "x" not in node.symbols
-
-
-def _times(factor: Real, a: Real, _: Real) -> Real:
-    return a * factor
