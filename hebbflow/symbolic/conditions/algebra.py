@@ -29,10 +29,17 @@ class Radical:
     radicand: Scalar
 
 
+@functools.lru_cache(maxsize=4096)
+def symbols_in(value: Scalar) -> frozenset[Scalar]:
+    return frozenset(value.free_symbols)
+
+
 def symbols_of(*values: Scalar) -> list[Scalar]:
-    return sorted(set().union(*(value.free_symbols for value in values)), key=str)
+    """The symbols in them all, in the order of their names."""
+    return sorted(set().union(*map(symbols_in, values)), key=lambda symbol: symbol.name)
 
 
+@functools.lru_cache(maxsize=4096)
 def polynomial(value: Scalar) -> Any:
     """The value in a sparse ring of its own symbols."""
     return PolyRing(symbols_of(value), sympy.QQ).from_expr(value)
@@ -42,6 +49,8 @@ def normal(value: Scalar, tower: Sequence[Radical] = ()) -> Scalar:
     """The value in lowest terms, with each radical below its degree. Zero comes out as 0."""
     if value.is_Rational:
         return value
+    while tower and tower[-1].symbol not in symbols_in(value):
+        tower = tower[:-1]
     field = FracField(symbols_of(value, *(r.symbol + r.radicand for r in tower)), sympy.QQ)
     ratio = field.from_expr(value)
     for radical in reversed(tower):
@@ -85,18 +94,12 @@ def factors(value: Scalar) -> tuple[Scalar, tuple[tuple[Scalar, int], ...]]:
     return constant, tuple(powers)
 
 
-def factored(value: Scalar) -> Scalar:
-    constant, powers = factors(value)
-    product = sympy.Mul(*(factor**power for factor, power in powers))
-    # A number times one sum would be multiplied out again.
-    unevaluated = product.is_Add and abs(constant) != 1
-    return sympy.Mul(constant, product, evaluate=False) if unevaluated else constant * product
-
-
+@functools.lru_cache(maxsize=4096)
 def size(value: Scalar) -> tuple[int, int, str]:
     """A key that puts short polynomials first."""
-    monomials = polynomial(value).monoms()
-    return len(monomials), sum(map(sum, monomials)), str(value)
+    poly = polynomial(value)
+    monomials = poly.monoms()
+    return len(monomials), sum(map(sum, monomials)), f"{symbols_of(value)}{poly.terms()}"
 
 
 def require_independent(value: Scalar, tower: Sequence[Radical]) -> None:

@@ -30,7 +30,7 @@ def spectra(jacobian: sympy.Matrix, tower: Sequence[Radical]) -> list[Spectrum]:
 
 def _spectrum(block: sympy.Matrix, coordinates: tuple[int, ...], tower: Sequence[Radical]) -> Spectrum:
     # Berkowitz's method needs no division, so with the denominators cleared it takes no gcd either.
-    field = sympy.QQ.frac_field(*symbols_of(block), S)
+    field = sympy.QQ.frac_field(*symbols_of(*block), S)
     denominator, cleared = DomainMatrix.from_Matrix(block).convert_to(field).clear_denoms(convert=True)
     coefficients = [
         normal(cleared.domain.to_sympy(c) / denominator.to_sympy() ** k, tower)
@@ -72,6 +72,4 @@ def jury(coefficients: Sequence[Scalar], eta: Scalar) -> list[Scalar]:
     a = sympy.symbols(f"a:{degree + 1}", cls=sympy.Dummy)
     moved = sympy.Add(*(a[k] * (2 * w) ** (degree - k) * (1 - w) ** k for k in range(degree + 1)))
     scaled = {a[k]: c * eta**k for k, c in enumerate(coefficients)}
-    # A stable map has a stable flow, whose shorter conditions do not hold eta.
-    values = hurwitz(sympy.Poly(moved, w).all_coeffs())
-    return [*hurwitz(coefficients), *(value.xreplace(scaled) for value in values)]
+    return [value.xreplace(scaled) for value in hurwitz(sympy.Poly(moved, w).all_coeffs())]

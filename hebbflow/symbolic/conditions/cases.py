@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import sympy
-
-from hebbflow.symbolic.conditions.algebra import Scalar, normal, numerator, require_independent
+from hebbflow.symbolic.conditions.algebra import Radical, Scalar, normal, require_independent, symbols_of
 from hebbflow.symbolic.conditions.blocks import Spectrum, hurwitz, jury, spectra
 from hebbflow.symbolic.conditions.learned import Learned
 from hebbflow.symbolic.conditions.space import FALSE, Cell, Space
@@ -23,7 +22,7 @@ class Case:
     spectra: Sequence[Spectrum]
     exists: Cell
     stable: Cell
-    """Where it exists and no root is unstable. Zero roots, and those that make it `marginal`, are left out."""
+    """Where it exists and no root is unstable, leaving out zero roots and those that make it `marginal`."""
     marginal: bool
 
     @property
@@ -31,31 +30,49 @@ class Case:
         return sum(spectrum.zeros for spectrum in self.spectra)
 
 
-def cases_of(learned: Learned, norms: Mapping[Scalar, Scalar], eta: Scalar, space: Space) -> Iterator[Case]:
-    """`norms` names the free coordinates that are a unit's norm. `eta` is None for the flow."""
-    blocks, tower = spectra(learned.jacobian, learned.tower), learned.tower
-    polynomials = dict.fromkeys(factor for block in blocks for factor in block.factors)
-    tests = (hurwitz(p) if eta is None else jury(p, eta) for p in polynomials)
-    values = list(dict.fromkeys(normal(value, tower) for test in tests for value in test))
+def distinct_cases(solutions: Sequence[Learned], is_map: bool, space: Space) -> list[Case]:
+    """One of each set of copies that have the same polynomials."""
+    cases: dict[object, Case] = {}
+    for learned in solutions:
+        blocks = spectra(learned.jacobian, learned.tower)
+        polynomials = tuple(dict.fromkeys(factor for block in blocks for factor in block.factors))
+        for signs, exists in _signed(learned, polynomials, space):
+            key = exists, tuple(tuple(c.xreplace(signs) for c in p) for s in blocks for p in s.factors)
+            if FALSE in exists or key in cases:
+                continue
+            stable, marginal = exists, False
+            # A stable map has a stable flow, whose conditions are shorter and often rule the case out.
+            for eta in (None, learned.eta)[: 1 + is_map]:
+                if not space.empty(stable):
+                    values = [v for p in polynomials for v in _criterion(p, eta, learned.tower)]
+                    stable |= {space.inequality(value.xreplace(signs)) for value in values if value != 0}
+                    marginal |= 0 in values
+            cases[key] = Case(learned, signs, blocks, exists, stable, marginal)
+    return list(cases.values())
+
+
+@functools.lru_cache(maxsize=1024)
+def _criterion(polynomial: tuple[Scalar, ...], eta: Scalar, tower: tuple[Radical, ...]) -> list[Scalar]:
+    """What must be positive for the flow, or for the map if there is a rate."""
+    values = [normal(v, tower) for v in (hurwitz(polynomial) if eta is None else jury(polynomial, eta))]
     for value in values:
-        require_independent(numerator(value), tower)
-    positive = [*learned.positive, *([] if eta is None else [eta])]
-    used = sympy.Tuple(*values, *positive, *(radical.radicand for radical in tower)).free_symbols
-    signed = [*norms, *(radical.symbol for radical in tower)]
-    odd = {radical.symbol for radical in tower if radical.degree % 2}
-    seen = set()
-    for choice in itertools.product(*((1, -1) if s in used or s in odd else (1,) for s in signed)):
+        require_independent(value.as_numer_denom()[0], tower)
+    return values
+
+
+def _signed(
+    learned: Learned, polynomials: Sequence[Sequence[Scalar]], space: Space
+) -> Iterator[tuple[dict[Scalar, Scalar], Cell]]:
+    """Each choice of the signs that matter, and where that solution exists."""
+    tower, positive = learned.tower, [*learned.positive, learned.eta]
+    used = symbols_of(*itertools.chain(*polynomials), *positive, *(radical.radicand for radical in tower))
+    used += [radical.symbol for radical in tower if radical.degree % 2]
+    signed = [*learned.norms, *(radical.symbol for radical in tower)]
+    for choice in itertools.product(*((1, -1) if symbol in used else (1,) for symbol in signed)):
         sign = dict(zip(signed, choice, strict=True))
-        signs = {symbol: sign[symbol] * norm for symbol, norm in norms.items()}
+        signs = {symbol: sign[symbol] * norm for symbol, norm in learned.norms.items()}
         radicands = []
-        for radical in tower:
-            radicands.append(
-                normal(sign[radical.symbol] ** radical.degree * radical.radicand.xreplace(signs))
-            )
-            signs[radical.symbol] = sign[radical.symbol] * space.root(radical.degree, radicands[-1])
-        exists = frozenset(space.inequality(value.xreplace(signs)) for value in (*radicands, *positive))
-        stable = exists | {space.inequality(value.xreplace(signs)) for value in values if value != 0}
-        key = exists, tuple(c.xreplace(signs) for p in polynomials for c in p)
-        if FALSE not in exists and key not in seen:
-            seen.add(key)
-            yield Case(learned, signs, blocks, exists, stable, 0 in values)
+        for root in tower:
+            radicands.append(normal(sign[root.symbol] ** root.degree * root.radicand.xreplace(signs)))
+            signs[root.symbol] = sign[root.symbol] * space.root(root.degree, radicands[-1])
+        yield signs, frozenset(space.inequality(value.xreplace(signs)) for value in (*radicands, *positive))

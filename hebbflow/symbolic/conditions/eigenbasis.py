@@ -9,16 +9,18 @@ import numpy as np
 import sympy
 
 from hebbflow.errors import HebbflowError
-from hebbflow.symbolic.averaging import linear_map
+from hebbflow.symbolic.averaging import average
+from hebbflow.symbolic.averaging.integrands import VARIANCE_FLOOR
 from hebbflow.symbolic.conditions.algebra import NoClosedForm, Scalar
 from hebbflow.symbolic.conditions.field import Field, coordinates_of
+from hebbflow.symbolic.conditions.moments import MEAN_SIZE, integrated
 from hebbflow.symbolic.conditions.question import Question
 from hebbflow.symbolic.declarations import eigenvalue_index
 from hebbflow.symbolic.evaluation import exact
 from hebbflow.symbolic.kinds import Kind
-from hebbflow.symbolic.operations import Mean, Quadrature, transpose
+from hebbflow.symbolic.operations import ZERO, Mean, Quadrature
 from hebbflow.symbolic.rule import Rule
-from hebbflow.symbolic.tree import Expr, Sizes, contains, dimensions
+from hebbflow.symbolic.tree import Expr, Sizes, contains, dimensions, rewrite, substitute
 
 
 def eigenvalues_of(question: Question) -> list[Scalar]:
@@ -32,18 +34,20 @@ def needs_gaussian(rule: Rule) -> bool:
     return any(contains(side, Mean) for side in rule.averaged.values())
 
 
-def learned_map(rule: Rule) -> Expr:
-    """The map from x to y if that is linear, else the first state, with a unit in each column."""
-    weights = (rule.output and linear_map(rule.output)) or rule.states[0].symbol
-    if "n" not in weights.shape:
-        raise HebbflowError(f"{weights} has no side of length n, so it cannot lie along Q's eigenvectors")
-    return weights if weights.shape[0] == "n" else transpose(weights)
+def _gaussian(side: Expr) -> Expr:
+    try:
+        integrals = average(side, gaussian=True, numeric=True)
+    except HebbflowError:  # not even integrals over one or two outputs
+        return side
+    return rewrite(substitute(integrals, {VARIANCE_FLOOR: ZERO}), integrated)
 
 
 def field_of(question: Question) -> Field:
     rule = question.rule
-    updates = dict(rule.averaged_gaussian if needs_gaussian(rule) else rule.averaged)
-    constants = _constants(question, [*updates.values(), learned_map(rule)])
+    updates = {
+        name: _gaussian(side) if contains(side, Mean) else side for name, side in rule.averaged.items()
+    }
+    constants = _constants(question, [*updates.values(), rule.weights])
     if any(contains(update, Mean, Quadrature) for update in updates.values()):
         raise NoClosedForm(
             "the rule's average is an integral, even for Gaussian input; "
@@ -58,7 +62,7 @@ def field_of(question: Question) -> Field:
 def _constants(question: Question, uses: list[Expr]) -> dict[str, Any]:
     """Q, its eigenvalues, the parameters and the rate. A value that was set may use the others."""
     sizes, eigenvalues = question.sizes, eigenvalues_of(question)
-    constants = {"Q": sympy.diag(*eigenvalues)}
+    constants = {"Q": sympy.diag(*eigenvalues), MEAN_SIZE.name: sympy.Matrix([MEAN_SIZE])}
     for name in {name for expr in (*uses, *question.fixed.values()) for name in expr.symbols}:
         if (index := eigenvalue_index(name)) is not None:
             if index >= len(eigenvalues):
@@ -73,6 +77,9 @@ def _constants(question: Question, uses: list[Expr]) -> dict[str, Any]:
         settings = {symbol: value.xreplace(settings) for symbol, value in settings.items()}
     if circular := [symbol for symbol, value in settings.items() if value.has(*settings)]:
         raise HebbflowError(f"the value of {circular[0]} depends on itself")
+    for symbol, value in settings.items():
+        if value.has(sympy.zoo, sympy.nan, sympy.I):
+            raise HebbflowError(f"the value of {symbol} is not a real number")
     return {name: value.xreplace(settings) for name, value in constants.items()}
 
 

@@ -39,6 +39,11 @@ class Coordinate:
     def symbol(self) -> Scalar:
         return sympy.Symbol(repr(self.expr))
 
+    @property
+    def unit(self) -> int:
+        """The index along the side that is not the input's."""
+        return self.column if self.kind.shape[0] == "n" else self.row
+
 
 def coordinates_of(name: str, kind: Kind, sizes: Sizes) -> list[Coordinate]:
     return [Coordinate(name, kind, int(i), int(j)) for i, j in zip(*kind.free_entries(sizes), strict=True)]
@@ -56,6 +61,12 @@ class Field:
     @functools.cached_property
     def coordinates(self) -> list[Coordinate]:
         return [c for name, kind in self.states.items() for c in coordinates_of(name, kind, self.sizes)]
+
+    def unused(self, name: str) -> Scalar:
+        """A symbol with this name, or one like it if the rule has taken that."""
+        while name in self.constants or name in self.states:
+            name += "_"
+        return sympy.Symbol(name)
 
     def matrices(self, z: Sequence[Scalar]) -> dict[str, Array]:
         """The states that have these coordinates."""
@@ -90,18 +101,19 @@ class Field:
         named = dict(zip(self.states, matrices, strict=True))
         return [named[c.name][c.row, c.column] for c in self.coordinates]
 
+    @functools.cached_property
     def commutes_with_rotations(self) -> bool:
         """Whether rotating Q and the states rotates the field, as far as a few random points show."""
         rng, n = np.random.default_rng(0), self.sizes["n"]
         program = Program([self.updates[name] for name in self.states], self.sizes)
         unset = sorted({s for value in self.constants.values() for s in value.free_symbols}, key=str)
         seen = False
-        for _ in range(4):
+        for scale in (1, 1, 0.1, 10):  # a root or a logarithm may not be real at every size
             point = {s: sympy.Float(rng.uniform(0.3, 0.9)) for s in unset}
             values = {name: np.array(v.xreplace(point), complex).real for name, v in self.constants.items()}
             for name, kind in self.states.items():
                 values[name] = kind.fill(
-                    rng.uniform(0.1, 1, len(kind.free_entries(self.sizes)[0])), self.sizes
+                    scale * rng.uniform(0.1, 1, len(kind.free_entries(self.sizes)[0])), self.sizes
                 )
             rotation = np.linalg.qr(rng.normal(size=(n, n)))[0]
             rotation[:, 0] *= np.sign(np.linalg.det(rotation))

@@ -25,6 +25,9 @@ class Learned:
     """What must be positive for the rule to be defined there, as the value of a norm must."""
     free: Sequence[Scalar]
     """The coordinates that may take any value."""
+    norms: Mapping[Scalar, Scalar]
+    """Those of them that are a unit's only entry, each with a symbol for its size."""
+    eta: Scalar
     functions: Mapping[Scalar, Scalar]
     """Symbols that stand for functions of the parameters, such as exp(beta)."""
 
@@ -33,12 +36,25 @@ def learned_solutions(field: Field, weights: Expr, minor: bool) -> list[Learned]
     """`weights` is the learned map, n x units."""
     n, units = dimensions(weights.shape, field.sizes)
     targets = [n - 1 - i if minor else i for i in range(units)]
-    aligned = _aligned(field, targets)
-    # A rule that favours no sign keeps the zeros of `aligned`. For another one, every entry is sought.
-    for pattern in dict.fromkeys([aligned, (True,) * len(aligned)]):
-        if found := list(_solutions(field, weights, targets, pattern)):
-            return found
-    return []
+    # The symmetry of a rule that commutes with rotations says which entries are 0. Else each is sought.
+    if field.commutes_with_rotations and (
+        found := list(_solutions(field, weights, targets, _aligned(field, targets)))
+    ):
+        return found
+    symbols = [c.symbol for c in field.coordinates]
+    _, across = _parts(field, weights, targets, symbols)
+    return list(_solutions(field, weights, targets, [symbol not in across for symbol in symbols]))
+
+
+def _parts(
+    field: Field, weights: Expr, targets: Sequence[int], z: Sequence[Scalar]
+) -> tuple[list[Scalar], list[Scalar]]:
+    """The learned map's entries along each unit's eigenvector, and those across it."""
+    (learned,) = field.evaluate([weights], z)
+    along = [(row, unit) for unit, row in enumerate(targets)]
+    return [learned[place] for place in along], [
+        v for place, v in learned.todok().items() if place not in along
+    ]
 
 
 def _aligned(field: Field, targets: Sequence[int]) -> tuple[bool, ...]:
@@ -67,35 +83,51 @@ def _solutions(
     unknowns = [value for value in z if value != 0]
     rational = _Rational(unknowns)
     try:
-        (learned,) = field.evaluate([weights], z)
-        along = [(row, unit) for unit, row in enumerate(targets)]
-        across = [value for place, value in learned.todok().items() if place not in along]
+        along, across = _parts(field, weights, targets, z)
         equations = [rational(value) for value in (*field(z), *across)]
         poles, kinks = ([rational(value) for value in values] for values in _hazards(field, z))
-        nonzero = [*poles, *(rational(learned[place]) for place in along)]
+        nonzero = [*poles, *map(rational, along)]
         jacobian = field.jacobian(z).applyfunc(rational)
+        eta = rational(field.constants["eta"][0])
+        if 0 in kinks:
+            raise ZeroDivisionError
         # The first state comes last, so that a free norm is one of its entries.
         roots = solve([*equations, *rational.relations], nonzero, [*rational.roots.values(), *unknowns[::-1]])
         for root in roots:
             if any(root.at(value) == 0 for value in kinks):
                 raise ZeroDivisionError
+            point, free = [root.at(value) for value in z], _free(root, unknowns, rational)
             positive = [root.at(value) for value in (*rational.roots.values(), *rational.positive)]
             yield Learned(
-                [root.at(value) for value in z],
+                point,
                 jacobian.applyfunc(root.at),
                 root.tower,
                 [value for value in positive if value != 0],
-                _free(root, unknowns, rational),
+                free,
+                _norms(field, point, free, len(targets)),
+                root.at(eta),
                 {symbol: function for function, symbol in rational.functions.items()},
             )
     except ZeroDivisionError:
-        raise NoClosedForm("the rule has no derivative where the units lie along the eigenvectors") from None
+        raise NoClosedForm(
+            "the rule has no value or no derivative where its units lie along the eigenvectors"
+        ) from None
 
 
 def _free(root: Root, unknowns: Sequence[Scalar], rational: _Rational) -> list[Scalar]:
     if any(symbol not in root.values for symbol in rational.roots.values()):
         raise NoClosedForm("the learned solutions form a set that no entry of a state runs along")
     return [unknown for unknown in unknowns if unknown not in root.values]
+
+
+def _norms(field: Field, point: Sequence[Scalar], free: Sequence[Scalar], units: int) -> dict[Scalar, Scalar]:
+    first = next(iter(field.states))
+    entries = [c for c, value in zip(field.coordinates, point, strict=True) if c.name == first and value != 0]
+    return {
+        c.symbol: field.unused("r" if units == 1 else f"r{c.unit + 1}")
+        for c in entries
+        if c.symbol in free and "n" in c.kind.shape and [other.unit for other in entries].count(c.unit) == 1
+    }
 
 
 def _hazards(field: Field, z: Sequence[Scalar]) -> tuple[list[Scalar], list[Scalar]]:

@@ -14,12 +14,11 @@ import numpy as np
 
 from hebbflow.errors import HebbflowError, suggestion
 from hebbflow.symbolic.conditions.result import Conditions
-from hebbflow.symbolic.declarations import ETA, Declaration, eigenvalue, eigenvalue_index
-from hebbflow.symbolic.kinds import Kind
+from hebbflow.symbolic.declarations import ETA, eigenvalue, eigenvalue_index
 from hebbflow.symbolic.language import read_expression
-from hebbflow.symbolic.operations import Q, value_of
+from hebbflow.symbolic.operations import value_of
 from hebbflow.symbolic.rule import Learns, Rule
-from hebbflow.symbolic.tree import Expr, Sizes
+from hebbflow.symbolic.tree import Expr, Sizes, dimensions
 
 LARGEST_SIZE = 20
 LONGEST_TIME = 86_400.0
@@ -37,11 +36,15 @@ class Question:
     eigenvalues: tuple[Fraction | None, ...]
     time_limit: float
 
+    def out_of_time(self, stage: str) -> str:
+        return f"the time limit of {self.time_limit:g} s ran out while {stage}"
+
     def unanswered(self, stage: str) -> Conditions:
         """The result if time runs out at this stage."""
-        reason = f"the time limit of {self.time_limit:g} s ran out while {stage}"
-        n, m = self.sizes["n"], self.sizes["m"]
-        return Conditions(self.rule.name, n, m, self.form, self.learns.value, reason=reason)
+        n, units = dimensions(self.rule.weights.shape, self.sizes)
+        return Conditions(
+            self.rule.name, n, units, self.form, self.learns.value, reason=self.out_of_time(stage)
+        )
 
 
 def question(
@@ -87,40 +90,47 @@ def _sizes(rule: Rule, n: int, m: int | None) -> dict[str, int]:
     for name, size in (("n", n), ("m", 1 if m is None else m)):
         if not isinstance(size, numbers.Integral) or isinstance(size, bool) or not 1 <= size <= LARGEST_SIZE:
             raise HebbflowError(f"{name} is a whole number from 1 to {LARGEST_SIZE}, not {size!r}")
-    if "m" not in rule.size_names:
-        return {"n": int(n), "m": 1}
-    if m is not None and m > n:
-        raise HebbflowError(f"{m} units cannot lie along {n} eigenvectors: m is at most n")
-    return {"n": int(n), "m": int(m or min(2, n))}
+    if m not in (None, 1) and "m" not in rule.size_names:
+        raise HebbflowError(f"the rule does not use m, the number of units, so m cannot be {m}")
+    if rule.weights.shape[0] != "n":
+        raise HebbflowError(
+            f"{rule.weights} has no side of length n, so it cannot lie along Q's eigenvectors: "
+            "declare it as vector(n) or matrix(n, m)"
+        )
+    sizes = {"n": int(n), "m": int(m or min(2, n))}
+    if (units := dimensions(rule.weights.shape, sizes)[1]) > n:
+        raise HebbflowError(f"{units} units cannot lie along {n} eigenvectors: m is at most n")
+    return sizes
 
 
 def _settings(
     rule: Rule, sizes: Sizes, params: Mapping[str, Any]
 ) -> tuple[dict[str, Expr], tuple[Fraction | None, ...]]:
     n = sizes["n"]
-    declared = {entry.name: entry for entry in rule.parameters}
-    scalars = [label for entry in rule.parameters for label in entry.kind.labels(entry.name, sizes)]
-    settable = {name: Declaration(name, Kind.of("scalar")) for name in (*scalars, "eta")} | declared
-    names = {"Q": Q, **{entry.name: entry.symbol for entry in rule.parameters}}
+    parameters = {entry.name: entry.symbol for entry in rule.parameters}
+    entries = [label for entry in rule.parameters for label in entry.kind.labels(entry.name, sizes)]
+    settable = list(dict.fromkeys([*parameters, *entries, "eta"]))
     fixed: dict[str, Expr] = {}
     eigenvalues: list[Fraction | None] = [None] * n
     for key, given in params.items():
         name = str(key).replace(" ", "")
         index = eigenvalue_index(name)
+        if name in rule.updates:
+            raise HebbflowError(f"{name} is a state, and the condition does not depend on its start")
         if name not in settable and (index is None or index >= n):
-            if name in (state.name for state in rule.states):
-                raise HebbflowError(f"{name} is a state, and the condition does not depend on its start")
             known = [*settable, *(f"lambda{i + 1}" for i in range(n))]
             raise HebbflowError(f"{name} is not a parameter or an eigenvalue. {suggestion(name, known)}")
-        value = read_expression(
-            _text(name, given), names | {"eta": ETA} if name == "eta" else names, name, eigenvalue
-        )
-        if index is None:
-            fixed[name] = settable[name].fitted(value)
-        elif (number := value_of(value)) is None:
+        if name in parameters:
+            fixed[name] = rule.value(name, _text(name, given))
+            continue
+        names = parameters | {"eta": ETA} if name == "eta" else parameters
+        value = read_expression(_text(name, given), names, f"the value of {name}", eigenvalue)
+        if not value.is_scalar or (index is not None and value_of(value) is None):
             raise HebbflowError(f"{name} can only be set to a number")
+        if index is None:
+            fixed[name] = value
         else:
-            eigenvalues[index] = number
+            eigenvalues[index] = value_of(value)
     given_values = [value for value in eigenvalues if value is not None]
     if any(upper <= lower for upper, lower in itertools.pairwise([*given_values, 0])):
         raise HebbflowError("conditions need lambda1 > lambda2 > ... > 0: for ties or zeros use fixed-points")

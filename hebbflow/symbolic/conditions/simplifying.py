@@ -46,13 +46,13 @@ def _tidied(cell: Cell, space: Space) -> Cell:
         factor = min(undecided, key=lambda i: (i not in cell and -i not in cell, space.cost(i)))
         undecided.remove(factor)
         for known in (factor, -factor):
-            if space.empty(cell | {-known}):
+            if space.implies(cell, known):
                 cell = _given(cell, known)
                 break
     if FALSE in cell:
         return frozenset([FALSE])
     for inequality in sorted(cell, key=space.cost, reverse=True):
-        if space.empty(cell - {inequality} | {-inequality}):
+        if space.implies(cell - {inequality}, inequality):
             cell -= {inequality}
     return cell
 
@@ -75,7 +75,7 @@ def _merged(cells: Sequence[Cell], space: Space) -> list[Cell]:
     for k, cell in enumerate(cells):
         # What holds in the whole union may say in one inequality what this cell says in several.
         others = {i for other in cells for i in other} - cell
-        cell |= {i for i in sorted(others, key=space.cost) if space.empty(cell | {-i})}
+        cell |= {i for i in sorted(others, key=space.cost) if space.implies(cell, i)}
         shared = {i for other in cells[:k] for i in other}
         for inequality in sorted(cell, key=lambda i: (i not in shared, space.cost(i)), reverse=True):
             if space.empty(cell - {inequality} | {-inequality}, cells):

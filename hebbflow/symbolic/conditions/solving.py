@@ -162,5 +162,8 @@ def _roots(
         if number.is_Rational and all(power % degree == 0 for _, power in powers):
             root = number * symbol * sympy.Mul(*(f ** (power // degree) for f, power in powers))
             return [(normal(sign * root, tower), tower) for sign in ((1,) if degree % 2 else (1, -1))]
+    constant, powers = factors(value)
+    above, below = (sympy.root(abs(part), degree).as_coeff_Mul()[0] for part in constant.as_numer_denom())
+    outside = above / below * sympy.Mul(*(f ** int(power / degree) for f, power in powers))
     symbol = sympy.Symbol(f"root {len(tower)}")  # no name in the language has a space
-    return [(symbol, (*tower, Radical(symbol, degree, value)))]
+    return [(outside * symbol, (*tower, Radical(symbol, degree, normal(value / outside**degree))))]

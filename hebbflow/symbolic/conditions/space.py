@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,13 +18,25 @@ import z3
 from numpy.typing import NDArray
 from sympy.polys.rings import PolyRing
 
-from hebbflow.symbolic.conditions.algebra import Radical, Scalar, factors, normal, polynomial, size
+from hebbflow.symbolic.conditions.algebra import (
+    Radical,
+    Scalar,
+    factors,
+    normal,
+    polynomial,
+    size,
+    symbols_in,
+)
 
 POINTS = 6000
 SHORT = 8
 """Terms in a polynomial that is worth squaring to rid it of a root."""
+ROOT_TERMS = 10
+"""How many terms a root counts for in the length of an inequality."""
 CANCELLATION = 1e-9
 """A sum below this share of its terms' sizes has no sign that floating point can tell."""
+ROUNDING = 1e-12
+"""How far, relative to its size, an irrational number may lie from its floating-point value."""
 PROOF_STEPS = 400_000
 PROOF_SECONDS = 2.0
 """What one proof may take. The steps usually end first, and they are the same on every machine."""
@@ -47,22 +59,28 @@ Cell = frozenset[Inequality]
 
 
 class Space:
-    """Falling positive eigenvalues, some other positive symbols, and real parameters.
+    """Falling positive eigenvalues, other positive symbols, irrational numbers, and real parameters.
 
     A radical is a symbol too: the positive root where its radicand is positive, and any positive number
     elsewhere, so that nothing can be deduced from a root that does not exist.
     """
 
-    def __init__(self, eigenvalues: Sequence[Scalar], positive: Iterable[Scalar], deadline: float) -> None:
-        self.eigenvalues, self.deadline = eigenvalues, deadline
+    def __init__(
+        self,
+        eigenvalues: Sequence[Scalar],
+        positive: Iterable[Scalar],
+        numbers: Mapping[Scalar, float],
+        deadline: float,
+    ) -> None:
+        self.eigenvalues, self.numbers, self.deadline = eigenvalues, numbers, deadline
+        self.gave_up = False
         self.positive = {*positive, *(value for value in eigenvalues if value.is_Symbol)}
         self.radicals: dict[Scalar, Radical] = {}
         self._rng = np.random.default_rng(0)
-        self._points: dict[Scalar, NDArray[np.float64]] = {}
+        self._points: dict[Scalar, NDArray[np.float64]] = {s: np.full(POINTS, v) for s, v in numbers.items()}
         self._signs: dict[Scalar, NDArray[np.int8]] = {}
         self._known: dict[Scalar, int] = {}
         self._terms: dict[Scalar, Any] = {}
-        self._sizes: dict[Scalar, tuple[int, int, str]] = {}
         self._proofs: dict[tuple[Cell, frozenset[Cell]], bool] = {}
         self._draw_eigenvalues()
 
@@ -109,13 +127,10 @@ class Space:
 
     def cost(self, inequality: Inequality) -> tuple[int, int, list[str], int]:
         """A key that puts first what is short to print and quick to reason about."""
-        for factor in inequality.factors - self._sizes.keys():
-            terms, degrees, name = size(factor)
-            roots = len(factor.free_symbols & self.radicals.keys())
-            self._sizes[factor] = terms + 10 * roots, degrees, name
-        sizes = [self._sizes[factor] for factor in inequality.factors]
-        names = sorted(name for _, _, name in sizes)
-        return sum(s[0] for s in sizes), sum(s[1] for s in sizes), names, inequality.sign
+        sizes = [size(factor) for factor in inequality.factors]
+        roots = sum(len(symbols_in(factor) & self.radicals.keys()) for factor in inequality.factors)
+        terms, degrees = (sum(s[k] for s in sizes) for k in (0, 1))
+        return terms + ROOT_TERMS * roots, degrees, sorted(s[2] for s in sizes), inequality.sign
 
     def holds(self, cell: Iterable[Inequality]) -> NDArray[np.bool_]:
         """Which of the random points lie in the cell."""
@@ -126,6 +141,16 @@ class Space:
                 signs *= self._sampled(factor)
             inside &= signs > 0
         return inside
+
+    def implies(self, cell: Cell, inequality: Inequality) -> bool:
+        """Whether the inequality is proved to hold throughout the cell."""
+        if not inequality.factors:
+            return inequality == TRUE
+        own = self._symbols([inequality])
+        # A proof from the inequalities in the same symbols is far quicker, and is usually there.
+        near = frozenset(i for i in cell if self._symbols([i]) <= own)
+        nearby = frozenset(i for i in cell if self._symbols([i]) <= own | {*self.eigenvalues})
+        return any(self.empty(part, [frozenset([inequality])]) for part in (near, nearby, cell))
 
     def empty(self, cell: Cell, outside: Collection[Cell] = ()) -> bool:
         """Whether it is proved that the cell has no point outside those others, but on their borders."""
@@ -138,8 +163,8 @@ class Space:
             return False
         key = cell, frozenset(outside)
         if key not in self._proofs:
-            clauses = [[i] for i in cell] + [sorted((-i for i in o - cell), key=self.cost) for o in outside]
-            self._proofs[key] = self._refuted(clauses)
+            breaks = [sorted((-i for i in other - cell), key=self.cost) for other in outside]
+            self._proofs[key] = self._refuted([*breaks, *([i] for i in sorted(cell, key=self.cost))])
         return self._proofs[key]
 
     def points(self, symbol: Scalar) -> NDArray[np.float64]:
@@ -200,42 +225,58 @@ class Space:
         signed = [i for i, symbol in enumerate(ring.symbols) if symbol not in self.positive]
         return all(c > 0 and not any(monomial[i] % 2 for i in signed) for monomial, c in shifted.terms())
 
+    def _symbols(self, inequalities: Iterable[Inequality]) -> set[Scalar]:
+        """The symbols that they depend on, also through a root."""
+        symbols = {s for inequality in inequalities for f in inequality.factors for s in symbols_in(f)}
+        for symbol, radical in reversed(self.radicals.items()):
+            if symbol in symbols:
+                symbols |= symbols_in(radical.radicand)
+        return symbols
+
     def _refuted(self, clauses: list[list[Inequality]]) -> bool:
         """Whether no point meets one inequality of each clause.
 
         The cost of a proof grows steeply with the polynomials in it, so a clause joins only once the
-        point found for the shorter ones breaks it.
+        point found without it breaks it.
         """
-        clauses.sort(key=lambda clause: [self.cost(i) for i in clause[::-1]])
-        waiting = [(clause, z3.Or([self._formula(i) for i in clause])) for clause in clauses]
-        symbols = {s for clause in clauses for i in clause for f in i.factors for s in f.free_symbols}
-        for symbol, radical in reversed(self.radicals.items()):
-            if symbol in symbols:
-                symbols |= radical.radicand.free_symbols
+        symbols = self._symbols(itertools.chain(*clauses))
         facts = [self._term(symbol) > 0 for symbol in sorted(symbols & self.positive, key=str)]
         chain = [value for value in self.eigenvalues if value in symbols or not value.is_Symbol]
         facts += [self._term(upper) > self._term(lower) for upper, lower in itertools.pairwise(chain)]
-        roots = [self._definition(r) for symbol, r in self.radicals.items() if symbol in symbols]
-        formulas = [formula for _, formula in waiting] + roots
+        for symbol in sorted(symbols & self.numbers.keys(), key=str):
+            low, high = sorted(sympy.Rational(self.numbers[symbol] * (1 + e)) for e in (-ROUNDING, ROUNDING))
+            facts += [self._term(low) < self._term(symbol), self._term(symbol) < self._term(high)]
+        waiting = [self._clause(clause) for clause in clauses]
         while (seconds := min(PROOF_SECONDS, self.deadline - time.monotonic())) > 0:
             solver = z3.Tactic("qfnra-nlsat").solver()
             solver.set(rlimit=PROOF_STEPS, timeout=1 + int(1000 * seconds))
             solver.add(facts)
-            if (outcome := solver.check()) != z3.sat:
-                return bool(outcome == z3.unsat)
-            model = solver.model()
-            broken = next((i for i, f in enumerate(formulas) if not z3.is_true(model.eval(f, True))), None)
-            if broken is None:
+            if (outcome := solver.check()) == z3.unsat:
+                return True
+            if outcome != z3.sat:
                 break
-            facts.append(formulas.pop(broken))
+            model = solver.model()
+            broken = next((i for i, f in enumerate(waiting) if not z3.is_true(model.eval(f, True))), None)
+            if broken is None:
+                return False
+            facts.append(waiting.pop(broken))
+        self.gave_up = True
         return False
 
+    def _clause(self, clause: Sequence[Inequality]) -> Any:
+        """One of these holds, and their roots are what they stand for."""
+        if (key := tuple(clause)) not in self._terms:
+            symbols = self._symbols(clause)
+            roots = [self._definition(r) for symbol, r in self.radicals.items() if symbol in symbols]
+            self._terms[key] = z3.And(z3.Or([self._formula(i) for i in clause]), *roots)
+        return self._terms[key]
+
     def _definition(self, radical: Radical) -> Any:
-        top, bottom = map(self._term, normal(radical.radicand).as_numer_denom())
+        top, bottom = map(self._term, radical.radicand.as_numer_denom())
         return z3.Implies(top * bottom > 0, self._term(radical.symbol**radical.degree) * bottom == top)
 
     def _formula(self, inequality: Inequality) -> Any:
-        terms = [self._term(factor) for factor in sorted(inequality.factors, key=str)]
+        terms = [self._term(factor) for factor in sorted(inequality.factors, key=size)]
         return z3.Product([z3.RealVal(inequality.sign), *terms]) > 0
 
     def _term(self, value: Scalar) -> Any:
