@@ -1,4 +1,4 @@
-"""A claim's derivation file, checked, as evidence."""
+"""Exact results as the report gives them: a claim's derivation file, and a condition in closed form."""
 
 from __future__ import annotations
 
@@ -6,16 +6,15 @@ from pathlib import Path
 
 import hebbflow as hf
 from hebbflow.papers.claims import Evidence, Method
+from hebbflow.symbolic.conditions import Conditions
 
 FOLDER = Path(__file__).parent / "derivations"
-CORRECTION = "corrected:"
-"""How the label of a step starts when the step is ours, and not the source's."""
 
 
 def algebra(claim: str) -> Evidence:
     """The source's steps decide. They support it if none is refuted or undecided."""
     derivation = hf.check(FOLDER / f"{claim}.derivation")
-    printed = [step for step in derivation.steps if not step.label.startswith(CORRECTION)]
+    printed = [step for step in derivation.steps if not step.is_correction]
     verdicts = {str(step.verdict) for step in printed}
     if "refuted" in verdicts:
         finding = "A step as printed has an exact counterexample."
@@ -27,3 +26,9 @@ def algebra(claim: str) -> Evidence:
             Method.EXACT, True, "Every step is proved, or exactly true at small sizes.", derivation
         )
     return Evidence(Method.EXACT, None, "A step could be neither proved nor refuted.", derivation)
+
+
+def closed_form(found: Conditions) -> str:
+    """The condition, as prose."""
+    words = {None: "a condition that has no closed form here holds", "True": "always", "False": "never"}
+    return words.get(found.condition) or f"${found.condition_latex}$"

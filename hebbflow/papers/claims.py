@@ -5,14 +5,14 @@ from __future__ import annotations
 import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hebbflow.results import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from hebbflow.symbolic.proof import Derivation
+    from hebbflow.symbolic.proof import Checked
 
 
 class Verdict(enum.StrEnum):
@@ -43,13 +43,13 @@ class Evidence:
     method: Method
     supports: bool | None
     finding: str
-    derivation: Derivation | None = None
+    derivation: Checked | None = None
     tables: Sequence[Table] = ()
     equations: Sequence[str] = ()
     """LaTeX, each set on its own line."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Claim:
     """A statement as its source makes it. In prose, mathematics stands between dollar signs, as LaTeX."""
 
@@ -63,10 +63,23 @@ class Claim:
     @property
     def verdict(self) -> Verdict:
         """One finding against a claim refutes it; it holds only if every finding supports it."""
-        findings = [None if item.supports is None else bool(item.supports) for item in self.evidence]
-        if False in findings:
-            return Verdict.FAILS
-        return Verdict.HOLDS if findings and None not in findings else Verdict.UNDECIDED
+        supported = all_of([item.supports for item in self.evidence])
+        return Verdict.UNDECIDED if supported is None else Verdict.HOLDS if supported else Verdict.FAILS
+
+    @property
+    def methods(self) -> str:
+        """The kinds of evidence that decide the verdict."""
+        against = [item for item in self.evidence if all_of([item.supports]) is False]
+        return ", ".join(dict.fromkeys(item.method for item in against or self.evidence))
+
+    def to_dict(self) -> dict[str, Any]:
+        evidence = [
+            {"method": item.method.value, "supports": all_of([item.supports]), "finding": item.finding}
+            for item in self.evidence
+        ]
+        correction = self.correction if self.verdict == Verdict.FAILS else None
+        about = {"id": self.id, "verdict": self.verdict.value, "statement": self.statement}
+        return {**about, "evidence": evidence, "correction": correction}
 
 
 @dataclass(frozen=True)
@@ -86,3 +99,14 @@ class Chapter:
 
     title: str
     parts: Sequence[Claim | Section]
+
+    @property
+    def claims(self) -> list[Claim]:
+        return [part for part in self.parts if isinstance(part, Claim)]
+
+
+def all_of(findings: Sequence[bool | None]) -> bool | None:
+    """False if any finding is, and else None if any cannot tell or there is none."""
+    if not all(finding for finding in findings if finding is not None):
+        return False
+    return True if findings and all(findings) else None

@@ -221,7 +221,11 @@ class Transpose(Operation):
         return f"{p(args[0], Level.ATOM)}'", Level.ATOM
 
     def latex(self, p: Printer, *args: Expr) -> Printed:
-        return rf"{p(args[0], Level.ATOM)}^{{\top}}", Level.POWER
+        from hebbflow.symbolic.operations.matrices import Inv
+
+        (a,) = args
+        base, minus = (a.args[0], "-") if isinstance(a.op, Inv) else (a, "")
+        return rf"{p(base, Level.ATOM)}^{{{minus}\top}}", Level.POWER
 
 
 def add(*terms: Expr) -> Expr:

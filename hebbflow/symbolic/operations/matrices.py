@@ -194,7 +194,10 @@ class Inv(Operation):
         return _call("inv", p, args[0])
 
     def latex(self, p: Printer, *args: Expr) -> Printed:
-        return f"{p(args[0], Level.ATOM)}^{{-1}}", Level.POWER
+        (a,) = args
+        if isinstance(a.op, Diag) and isinstance(a.args[0].op, Sqrt):
+            return f"{p(diag(a.args[0].args[0]), Level.ATOM)}^{{-1/2}}", Level.POWER
+        return f"{p(a, Level.ATOM)}^{{-1}}", Level.POWER
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,60 @@
+"""The main job: every claim of the sources, checked, and the page that shows how."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hebbflow.errors import HebbflowError
+from hebbflow.papers import apex, hoffmann, iris, nonlinear_pca, oja, peng, peng_examples, wsa
+from hebbflow.papers.claims import Chapter, Claim, Section
+from hebbflow.papers.page import write_page
+from hebbflow.results import Result, Summary, Table
+
+SOURCES = (apex, wsa, nonlinear_pca, peng, peng_examples, hoffmann, iris, oja)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Report(Result):
+    """The verdicts, and where the page was written."""
+
+    path: Path
+    claims: tuple[Claim, ...]
+
+    def summary(self) -> Summary:
+        counts = Counter(claim.verdict.value for claim in self.claims)
+        rows = [(claim.id, claim.verdict, claim.methods) for claim in self.claims]
+        facts = {**counts, "report": self.path}
+        return Summary(
+            f"{len(rows)} claims of four sources", facts, [Table(("claim", "verdict", "evidence"), rows)]
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"report": str(self.path), "claims": [claim.to_dict() for claim in self.claims]}
+
+
+def reproduce(
+    out: str | os.PathLike[str] = "report", progress: Callable[[str], None] | None = None
+) -> Report:
+    """Check every claim and write `out`/index.html, beside its figures as PNG and PDF.
+
+    `progress` is told the title of each part as it is finished.
+    """
+    folder = Path(out)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise HebbflowError(f"cannot make the folder {folder}: {error.strerror}") from None
+    parts: dict[str, list[Claim | Section]] = {}
+    for source in SOURCES:
+        chapter = source.chapter()
+        parts.setdefault(chapter.title, []).extend(chapter.parts)
+        if progress:
+            progress(chapter.title)
+    chapters = [Chapter(title, found) for title, found in parts.items()]
+    claims = tuple(claim for chapter in chapters for claim in chapter.claims)
+    return Report(write_page(chapters, folder), claims)
