@@ -129,3 +129,22 @@ def test_no_answer_is_passed_off_as_a_fit(points, options, status):
 def test_bad_input(points, terms, message):
     with pytest.raises(hf.HebbflowError, match=message):
         hf.fit(points, terms)
+
+
+@pytest.mark.parametrize("width", [2, 3, 4])
+def test_command(cli, tmp_path, width):
+    header = ";".join(["$x_{", "b", "c", "d"][:width])
+    np.savetxt(tmp_path / "a.csv", CLOUD[:, :width], delimiter=";", header=header, comments="")
+    finished = cli("fit", "--data", tmp_path / "a.csv", "--plot", tmp_path / "a.png", "--json")
+    normal, residual = exact(CLOUD[:, :width])
+    assert abs(normal @ finished.json["normal"]) == pytest.approx(1, abs=1e-12)
+    assert finished.json["residual"] == pytest.approx(residual)
+    assert finished.json["offset"] == pytest.approx(CLOUD[:, :width].mean(axis=0) @ finished.json["normal"])
+    assert "60 rows" in finished.err
+    assert "centred" in finished.err
+
+
+def test_the_figure_draws_the_fit():
+    fit = hf.fit(PEARSON)
+    x, y = next(line for line in hf.plot(fit).lines if line.get_label() == "fit").get_data()
+    np.testing.assert_allclose(y, 5.784044 - 0.545561 * x, atol=1e-5)

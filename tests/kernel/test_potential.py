@@ -1,7 +1,6 @@
 """The kernel potential against explicit feature maps, differences, PyOD and published numbers."""
 
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +9,6 @@ from scipy.spatial.distance import cdist
 from hebbflow.dynamics.kernel import potential
 from hebbflow.dynamics.tables import read_table
 from hebbflow.errors import HebbflowError
-
-DATA = Path(__file__).parents[3] / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public test data are absent")
 
 X, Z = np.split(np.random.default_rng(0).normal(size=(100, 3)) * [1, 0.7, 0.4] + 0.3, [80])
 KERNELS = [{}, {"kernel": "polynomial", "degree": 3}, {"kernel": "polynomial", "degree": 1}]
@@ -175,18 +171,18 @@ def test_agrees_with_pyod():
     np.testing.assert_allclose(potential(X, 0.9, 10)(Z), peer.decision_function(Z), rtol=0, atol=1e-13)
 
 
-@needs_data
-def test_ring_line_square():
-    assert potential(DATA / "ring-line-square.dat", 0.3, 40).explained == pytest.approx(0.94528, abs=5e-6)
-    scores = potential(DATA / "ring-line-square.dat", 0.1, 2).score().potential
-    np.testing.assert_allclose(scores, np.loadtxt(DATA / "ring-line-square.out"), rtol=0, atol=5e-5)
+def test_ring_line_square(public_data):
+    assert potential(public_data / "ring-line-square.dat", 0.3, 40).explained == pytest.approx(
+        0.94528, abs=5e-6
+    )
+    scores = potential(public_data / "ring-line-square.dat", 0.1, 2).score().potential
+    np.testing.assert_allclose(scores, np.loadtxt(public_data / "ring-line-square.out"), rtol=0, atol=5e-5)
 
 
-@needs_data
-def test_wisconsin():
+def test_wisconsin(public_data):
     from sklearn.metrics import roc_auc_score
 
-    rows = read_table(DATA / "breast-cancer-wisconsin.data", columns="1-10", drop_missing=True).values
+    rows = read_table(public_data / "breast-cancer-wisconsin.data", columns="1-10", drop_missing=True).values
     scores, malignant = rows[:, :9] / rows[:, :9].std(axis=0), rows[:, 9] == 4
     scores += np.random.default_rng(0).uniform(-0.05, 0.05, scores.shape)
     train = np.flatnonzero(~malignant)[:200]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,10 +59,16 @@ class Minima:
     notes: tuple[str, ...]
 
 
-def find_minima(section: Section, data: Array) -> Minima:
-    """Descend from many starts, and keep each distinct end at which the Hessian shows a minimum."""
-    one = len(section.free) == 1
-    starts, complete = _dips(section, data) if one else _spread_starts(section, data)
+def search(section: Section, data: Array) -> Minima:
+    """The minima, from starts that the data suggest."""
+    starts, complete = (_dips if len(section.free) == 1 else _spread_starts)(section, data)
+    minima = find_minima(section, starts)
+    doubt = f"the search took {len(starts)} starts, so there may be other minima"
+    return minima if complete else replace(minima, notes=(doubt, *minima.notes))
+
+
+def find_minima(section: Section, starts: Array) -> Minima:
+    """Descend from each start, and keep each distinct end at which the Hessian shows a minimum."""
     found: list[Array] = []
     flat = False
     for start in starts:
@@ -81,14 +87,12 @@ def find_minima(section: Section, data: Array) -> Minima:
     points = np.reshape(found, (len(found), len(section.free)))
     values = section.value(points)
     order = np.argsort(values, kind="stable")
-    notes = [] if complete else [f"the search took {len(starts)} starts, so there may be other minima"]
-    if flat:
-        notes.append("the potential is flat at a minimum, which is then not unique: one such point is listed")
-    return Minima(points[order], values[order], tuple(notes))
+    note = "the potential is flat at a minimum, which is then not unique: one such point is listed"
+    return Minima(points[order], values[order], (note,) * flat)
 
 
 def _dips(section: Section, data: Array) -> tuple[Array, bool]:
-    """Along one coordinate a fine scan of the slope misses nothing."""
+    """Along one coordinate a fine scan of the slope brackets each minimum."""
     own = np.append(data[:, section.free[0]], section.held[section.free])
     margin = REACH
     if not isinstance(section.expansion.kernel, GaussianKernel):  # it has no length of its own

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hebbflow.dynamics.kernel.kernels import Array
-from hebbflow.dynamics.kernel.minima import Section, find_minima
+from hebbflow.dynamics.kernel.minima import Section, search
 from hebbflow.dynamics.kernel.result import Potential
 from hebbflow.errors import HebbflowError
 from hebbflow.results import Result, Summary, Table, jsonable
@@ -72,7 +72,7 @@ def recall(model: Potential, pattern: Pattern) -> Recall:
     unknown = np.isnan(given)
     held = np.where(unknown, model.origin, given)
     x = model.scaled(model.data.values)
-    minima = find_minima(Section(model.expansion, model.scaled(held), np.flatnonzero(unknown)), x)
+    minima = search(Section(model.expansion, model.scaled(held), np.flatnonzero(unknown)), x)
     recalled = np.tile(held, (len(minima.points), 1))
     recalled[:, unknown] += model.sigma * minima.points
 

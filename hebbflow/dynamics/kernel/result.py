@@ -130,11 +130,15 @@ class Potential(Result):
         plane: str | Sequence[str | int] | None = None,
         through: ArrayLike | None = None,
         paths: int = 12,
+        covering: Array | None = None,
     ) -> Landscape:
-        """Contours, descent paths and minima on the plane of two columns, the rest held at `through`."""
+        """Contours, descent paths and minima on the plane of two columns, the rest held at `through`.
+
+        With no paths it has only the contours. Its window holds the data and the points of `covering`.
+        """
         from hebbflow.dynamics.kernel.descent import landscape
 
-        return landscape(self, plane, through, paths)
+        return landscape(self, plane, through, paths, covering)
 
     def facts(self) -> dict[str, object]:
         facts: dict[str, object] = {
