@@ -1,0 +1,81 @@
+"""An ensemble: many runs of one system, each from its own start and, per sample, on its own stream."""
+
+from __future__ import annotations
+
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hebbflow.dynamics.engine import Stop, stream
+from hebbflow.dynamics.ensembles.batch import Batch
+from hebbflow.dynamics.ensembles.paths import advance
+from hebbflow.dynamics.runs import maps, options
+from hebbflow.dynamics.runs.path import Array
+from hebbflow.dynamics.runs.rates import Rate
+from hebbflow.dynamics.runs.run import Run
+from hebbflow.dynamics.runs.status import Form
+
+if TYPE_CHECKING:
+    from hebbflow.dynamics.model import Model
+
+POINTS = 201
+"""The states that each run stores, unless told otherwise."""
+MANY_RUNS = 1000
+"""An ensemble with more is wanted for its ends, and by default stores only those and its starts."""
+
+
+def ensemble(
+    model: Model,
+    form: Form,
+    starts: Array,
+    *,
+    rng: np.random.Generator,
+    time: float | None = None,
+    t_eval: Array | None = None,
+    rate: Rate | None = None,
+    steps: int | None = None,
+    points: int | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    executor: Executor | None = None,
+) -> Run:
+    """A run from each of the starts (runs, d): a flow for `time`, or a map for `steps` at `rate`.
+
+    A run that escapes holds its last finite state, and the time of that, from then on.
+    """
+    notes = []
+    if points is None and t_eval is None and len(starts) > MANY_RUNS:
+        points = 2
+        notes.append("Only the start and the end of each run are stored: give points for more.")
+    points = points or min(POINTS, options.points(None, starts.size))
+    seeds = stream.seeds(rng, len(starts)) if form is Form.SDT else None
+    batch = Batch(model, form, starts, starts, rate, seeds, rtol=rtol, atol=atol)
+    if form is Form.DCT:
+        assert time is not None
+        span, marks = time, np.linspace(0, time, points) if t_eval is None else np.union1d(t_eval, [time])
+    else:
+        assert steps is not None
+        span, marks = steps, maps.marks(0, steps, points)
+    # The start and the end are known without being recorded.
+    skipped = int(marks[0] == 0)
+    inner = marks[skipped:-1]
+    lanes = advance(batch, span, inner / span if form is Form.DCT else inner, executor)
+
+    escaped, unfinished = lanes.stop == Stop.DIVERGED, lanes.stop == Stop.UNFINISHED
+    z = np.concatenate([starts[:, None]] * skipped + [lanes.path, lanes.state[:, None]], axis=1)
+    t = np.concatenate([np.zeros((len(z), skipped)), lanes.path_t, lanes.t[:, None]], axis=1)
+    k = None if form is Form.DCT else np.broadcast_to(marks, t.shape)
+    if k is None:
+        t[~(escaped | unfinished)] = marks
+    elif len(rested := np.flatnonzero(lanes.stop == Stop.REST)):
+        last_rate = batch.moved(lanes.state).take(rested).eta()
+        t[rested, -1] += last_rate * (span - lanes.k[rested])
+    if (escaped | unfinished).any():
+        missing = np.isnan(z[..., 0])
+        lane = np.nonzero(missing)[0]
+        z[missing], t[missing] = lanes.state[lane], lanes.t[lane]
+        k = None if k is None else np.where(escaped[:, None], np.minimum(k, lanes.k[:, None] - 1), k)
+    if unfinished.any():
+        notes.append(f"{unfinished.sum()} runs used up the solver's steps before the end: t says where.")
+    return Run(model, form, t, z, escaped, k, rate, tuple(notes), starts)

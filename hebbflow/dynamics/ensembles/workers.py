@@ -1,0 +1,188 @@
+"""Sharing pieces of work among this machine's cores, or among the workers of any executor."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
+from concurrent.futures import Executor
+from typing import Any, TypeVar
+
+from hebbflow.dynamics.engine import Cancel
+from hebbflow.errors import HebbflowError
+from hebbflow.results import optional
+
+P = TypeVar("P")
+T = TypeVar("T")
+
+WAKE = 0.1
+"""Seconds between looks for Ctrl-C, where a wait cannot be interrupted."""
+QUIET = 0.7
+"""Seconds that work may take before it gets a progress bar."""
+PATIENCE = 10
+"""Seconds that a scheduler has to answer, and to have a worker."""
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def share(
+    task: Callable[[P, Cancel], T],
+    pieces: Sequence[P],
+    executor: Executor | None = None,
+    title: str = "Running",
+    *,
+    threads: bool = True,
+) -> list[T]:
+    """`task(piece, cancel)` for each piece, in order. A long task must stop once `cancel` is set.
+
+    Without `threads`, this machine takes the pieces one by one: a task that holds the GIL gains nothing
+    from threads, and on the main one Ctrl-C reaches it at once.
+    """
+    cancel, results = Cancel(), dict[int, T]()
+    with _Bar(title, len(pieces)) as bar:
+
+        def gather(pool: Executor, numbers: Sequence[int]) -> None:
+            waiting: dict[futures.Future[T], int] = {}
+            try:
+                with contextlib.suppress(futures.BrokenExecutor):
+                    for number in numbers:
+                        waiting[pool.submit(_on_worker, task, pieces[number], cancel)] = number
+                while waiting:
+                    for future in futures.wait(waiting, WAKE, futures.FIRST_EXCEPTION).done:
+                        number = waiting.pop(future)
+                        if not _is_lost(future):
+                            results[number] = future.result()
+                    if any(future.cancelled() for future in waiting):  # `wait` does not always report these
+                        waiting = {future: i for future, i in waiting.items() if not future.cancelled()}
+                    bar.show(len(results))
+            except BaseException:
+                cancel.set()
+                for future in waiting:
+                    future.cancel()
+                raise
+
+        if executor is not None:
+            gather(as_executor(executor), range(len(pieces)))
+        left = [number for number in range(len(pieces)) if number not in results]
+        if left and executor is not None:
+            warnings.warn(f"the executor lost {len(left)} pieces of work: doing them here", stacklevel=2)
+        if left and threads:
+            with _ONE_THREAD, futures.ThreadPoolExecutor(min(cores(), len(left))) as pool:
+                gather(pool, left)
+        else:
+            for number in left:
+                results[number] = task(pieces[number], cancel)
+                bar.show(len(results))
+    return [results[number] for number in range(len(pieces))]
+
+
+def as_executor(executor: Any) -> Executor:
+    """The executor itself, or that of a Dask client."""
+    if hasattr(executor, "get_executor"):
+        executor = executor.get_executor(pure=False)
+    if not isinstance(executor, Executor):
+        raise HebbflowError(
+            f"executor must be a concurrent.futures.Executor or a Dask client: got {executor!r:.80}"
+        )
+    return executor
+
+
+@contextlib.contextmanager
+def cluster(address: str | None) -> Iterator[Executor | None]:
+    """The executor of the Dask scheduler at this address. No address gives None, which means this machine."""
+    if address is None:
+        yield None
+        return
+    if not address.strip():  # Dask would start a cluster of its own
+        raise HebbflowError("the scheduler's address is empty: give one such as tcp://127.0.0.1:8786")
+    distributed = optional("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=PATIENCE, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise HebbflowError(f"no Dask scheduler answers at {address!r:.80}: {error}") from None
+    with contextlib.closing(client):
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE)
+        except TimeoutError:
+            raise HebbflowError(
+                f"the scheduler has no workers: start one with dask worker {address}"
+            ) from None
+        yield as_executor(client)
+
+
+def _is_lost(future: futures.Future[T]) -> bool:
+    """Whether the worker failed, and not the task. Dask itself tries again elsewhere, a few times."""
+    if future.cancelled():
+        return True
+    error = future.exception()
+    broken = isinstance(error, futures.BrokenExecutor | futures.CancelledError | ConnectionError)
+    return broken or type(error).__name__ in ("KilledWorker", "CommClosedError")
+
+
+def _on_worker(task: Callable[[P, Cancel], T], piece: P, cancel: Cancel) -> T:
+    with _ONE_THREAD:
+        return task(piece, cancel)
+
+
+class _OneThread:
+    """Holds BLAS to one thread while any task runs. The limit is the whole process's, so tasks are counted."""
+
+    def __init__(self) -> None:
+        self.lock, self.users = threading.Lock(), 0
+
+    @functools.cached_property
+    def libraries(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limit = self.libraries.limit(limits=1, user_api="blas")
+            self.users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limit.restore_original_limits()
+
+
+_ONE_THREAD = _OneThread()
+
+
+class _Bar:
+    """A progress bar on standard error, if that is a terminal and the work turns out to be long."""
+
+    def __init__(self, title: str, total: int) -> None:
+        self.title, self.total, self.began = title, total, time.monotonic()
+        self.progress: Any = None
+
+    def __enter__(self) -> _Bar:
+        return self
+
+    def show(self, done: int) -> None:
+        is_due = self.progress is None and done < self.total and time.monotonic() - self.began >= QUIET
+        if is_due and sys.stderr is not None and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import Progress
+
+            self.progress = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            self.task = self.progress.add_task(self.title, total=self.total, completed=done)
+            self.progress.start()
+        if self.progress is not None:
+            self.progress.update(self.task, completed=done)
+
+    def __exit__(self, *error: object) -> None:
+        if self.progress is not None:
+            self.progress.stop()
