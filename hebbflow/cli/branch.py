@@ -27,7 +27,8 @@ def command(
         Option(metavar="STATE=VALUE", help="Follow the fixed point here. [default: the learned solution]"),
     ] = None,
     measure: Annotated[
-        str | None, Option(metavar="EXPRESSION", help="What --plot draws: an expression of the state, or growth.")
+        str | None,
+        Option(metavar="EXPRESSION", help="What --plot draws: an expression of the state, or growth."),
     ] = None,
     seed: Seed = 0,
     plot: Plot = None,
@@ -42,4 +43,6 @@ def command(
         raise HebbflowError("--measure chooses what is drawn: give --plot too")
     system = varied_system(setup, rule, {name: span[0]})
     state = assignments(start, "--start") or None
-    emit(system.branch(name, span, form=form, eta=eta, start=state, rng=seed), json, plot, out, measure=measure)
+    emit(
+        system.branch(name, span, form=form, eta=eta, start=state, rng=seed), json, plot, out, measure=measure
+    )

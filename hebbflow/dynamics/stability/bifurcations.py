@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,14 @@ import numpy as np
 
 from hebbflow.dynamics.points.flow import Array
 from hebbflow.dynamics.stability.continuation import Curve
-from hebbflow.dynamics.stability.crossings import FINEST, Crossing, crossings
+from hebbflow.dynamics.stability.crossings import crossings
 from hebbflow.dynamics.stability.family import Family
 
 REAL = 1e-6
-"""A relative imaginary part that is rounding. A repeated real eigenvalue has only half the digits."""
+"""A relative imaginary part that counts as rounding."""
+
+SAME_PLACE = 1e-5
+"""The arclength within which a turn and a zero eigenvalue are one fold."""
 
 UPRIGHT = 1e-9
 """A slope of p along the curve that has no sign."""
@@ -45,13 +48,17 @@ class Bifurcation:
     arclength: float
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("value", "kind", "multiplicity", "eigenvalue", "state")}
+        return {
+            name: getattr(self, name) for name in ("value", "kind", "multiplicity", "eigenvalue", "state")
+        }
 
     def __repr__(self) -> str:
         return f"{self.kind} at {self.value:.10g}"
 
 
-def bifurcations(family: Family, curve: Curve, dimension: int, s: Array) -> tuple[list[Bifurcation], list[str]]:
+def bifurcations(
+    family: Family, curve: Curve, dimension: int, s: Array
+) -> tuple[list[Bifurcation], list[str]]:
     """Those along the curve in the order met, and notes on what could not be named."""
     found, is_whole = crossings(family, curve, dimension, s)
     is_map = family.eta(curve.origin[None]) is not None
@@ -65,47 +72,38 @@ def bifurcations(family: Family, curve: Curve, dimension: int, s: Array) -> tupl
         return Bifurcation(value, kind, count, eigenvalue, layout.unpack(u[:-1]), u[:-1], place)
 
     points, turns = [], list(_turns(curve))
-    for kind in BifurcationKind:
-        for group in _together([item for item in found if not item.is_jump and _kind(item, is_map) is kind]):
-            place, eigenvalue = float(np.mean([item.s for item in group])), group[0].eigenvalue
+    for crossing in found:
+        if crossing.is_jump:
+            notes.append(
+                f"at {family.name} = {curve.piece(crossing.s)(crossing.s)[-1]:.8g} an eigenvalue jumps across the "
+                "edge of stability: the rule is not smooth there, so this is no bifurcation with a name."
+            )
+            continue
+        kinds = [_kind(*pair, is_map) for pair in zip(crossing.eigenvalues, crossing.drift, strict=True)]
+        for kind in sorted(set(kinds)):
+            count, eigenvalue = kinds.count(kind), crossing.eigenvalues[kinds.index(kind)]
             if kind in (BifurcationKind.HOPF, BifurcationKind.NEIMARK_SACKER):
-                upper = complex(eigenvalue.real * is_map, abs(eigenvalue.imag))
-                points.append(point(place, kind, (len(group) + 1) // 2, upper))
+                upper = complex(eigenvalue.real if is_map else 0, abs(eigenvalue.imag))
+                points.append(point(crossing.s, kind, (count + 1) // 2, upper))
             elif kind is BifurcationKind.FLIP:
-                points.append(point(place, kind, len(group), complex(eigenvalue.real)))
-            elif near := [turn for turn in turns if abs(turn - place) < 1e3 * FINEST]:
+                points.append(point(crossing.s, kind, count, complex(eigenvalue.real)))
+            elif near := [turn for turn in turns if abs(turn - crossing.s) < SAME_PLACE]:
                 turns.remove(near[0])
-                points.append(point(near[0], BifurcationKind.FOLD, len(group), 0j))
+                points.append(point(near[0], BifurcationKind.FOLD, count, 0j))
             else:
-                points.append(point(place, kind, len(group), 0j))
+                points.append(point(crossing.s, kind, count, 0j))
     # A turn at which no eigenvalue changes sign is a pitchfork, met along its side branch.
-    points += [point(turn, BifurcationKind.BRANCH, 1, 0j) for turn in turns]
-    notes += [
-        f"at {family.name} = {curve.piece(group[0].s)(group[0].s)[-1]:.8g} an eigenvalue jumps across the edge "
-        "of stability: the rule is not smooth there, so this is no bifurcation with a name."
-        for group in _together([item for item in found if item.is_jump])
-    ]
+    inner = [turn for turn in turns if SAME_PLACE < turn < curve.pieces[-1].last - SAME_PLACE]
+    points += [point(turn, BifurcationKind.BRANCH, 1, 0j) for turn in inner]
     return sorted(points, key=lambda item: item.arclength), notes
 
 
-def _kind(crossing: Crossing, is_map: bool) -> BifurcationKind:
-    s = crossing.eigenvalue
-    if abs(s) <= crossing.drift:
+def _kind(s: complex, drift: float, is_map: bool) -> BifurcationKind:
+    if abs(s) <= drift:
         return BifurcationKind.BRANCH
     if not is_map:
         return BifurcationKind.HOPF
     return BifurcationKind.FLIP if abs(s.imag) <= REAL * abs(s) else BifurcationKind.NEIMARK_SACKER
-
-
-def _together(found: Sequence[Crossing]) -> list[list[Crossing]]:
-    """Crossings that are simultaneous. Rounding parts those of a defective eigenvalue a little."""
-    groups: list[list[Crossing]] = []
-    for crossing in found:
-        if groups and crossing.s - groups[-1][-1].s <= 30 * FINEST:
-            groups[-1].append(crossing)
-        else:
-            groups.append([crossing])
-    return groups
 
 
 def _turns(curve: Curve) -> Iterator[float]:

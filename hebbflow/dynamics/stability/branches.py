@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hebbflow.dynamics.grids import label
+from hebbflow.dynamics.grids import RATE, label
 from hebbflow.dynamics.model import Model
 from hebbflow.dynamics.points.census import FixedPoint
 from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array, length
@@ -49,6 +49,11 @@ class Branch(Result):
         return self.family.name
 
     @property
+    def span(self) -> Array:
+        """The range that was asked for."""
+        return self.family.asked.grid.axes[self.name]
+
+    @property
     def model(self) -> Model:
         return self.family.asked.grid.base
 
@@ -67,7 +72,9 @@ class Branch(Result):
 
     def __getitem__(self, state: str) -> Array:
         if state not in self.model.layout.names:
-            raise HebbflowError(f"{state} is not a state. The states are: {', '.join(self.model.layout.names)}")
+            raise HebbflowError(
+                f"{state} is not a state. The states are: {', '.join(self.model.layout.names)}"
+            )
         return self.model.layout.unpack(self.z)[state]
 
     def measure(self, text: str) -> Array:
@@ -117,15 +124,19 @@ class Branch(Result):
         return dict(jsonable(fields))
 
     def columns(self) -> dict[str, Any]:
-        kinds = [[] for _ in self.values]  # type: list[list[str]]
+        kinds: list[list[str]] = [[] for _ in self.values]
         for point in self.bifurcations:
             kinds[self.index(point)].append(point.kind)
         measures = {"stability": self.stability, "growth": self.growth}
         measures["bifurcation"] = np.array([" ".join(names) for names in kinds])
-        return {self.name: self.values} | dict(zip(self.model.layout.labels, self.z.T, strict=True)) | measures
+        return (
+            {self.name: self.values} | dict(zip(self.model.layout.labels, self.z.T, strict=True)) | measures
+        )
 
     def arrays(self) -> dict[str, Any]:
-        columns = {name: value for name, value in self.columns().items() if name not in self.model.layout.labels}
+        columns = {
+            name: value for name, value in self.columns().items() if name not in self.model.layout.labels
+        }
         return columns | self.model.layout.unpack(self.z)
 
     def index(self, point: Bifurcation) -> int:
@@ -166,12 +177,17 @@ def branch(
     _require_order(family)
     with np.errstate(all="ignore"):
         first = beginning(family, low, high, start)
-    if family.asked.rate and not np.all(family.eta(np.append(first.z, first.p)[None]) > 0):  # type: ignore[operator]
-        raise HebbflowError(f"the rate {family.asked.rate.text} must be above 0 at {family.name} = {low:g}")
+        rate = family.eta(np.append(first.z, first.p)[None])
+    if family.asked.rate and rate is not None and not 0 < rate[0] < np.inf:
+        raise HebbflowError(
+            f"the rate {family.asked.rate.text} must be finite and above 0 at {family.name} = {low:g}"
+        )
     curve = trace(family, first.z, first.p, high, first.dimension)
     notes = [*model.notes, *first.notes]
     if first.p != low:
-        notes.append(f"{family.name} = {low:g} is itself a bifurcation, so the branch begins just inside the range.")
+        notes.append(
+            f"{family.name} = {low:g} is itself a bifurcation, so the branch begins just inside the range."
+        )
     return _described(family, curve, first.dimension, high, notes)
 
 
@@ -197,17 +213,39 @@ def _described(family: Family, curve: Curve, dimension: int, goal: float, notes:
         s = np.unique(np.concatenate([s[apart], places, (places[1:] + places[:-1]) / 2, s[[0, -1]]]))
         u, special = curve(s), np.isin(s, places)
         u[0] = curve.origin
-        if abs(u[-1, -1] - goal) <= 1e-12 * curve.pieces[-1].scale[-1]:
-            u[-1, -1] = goal
+        for end in (curve.origin[-1], goal):
+            if abs(u[-1, -1] - end) <= 1e-12 * curve.pieces[-1].scale[-1] + 4 * np.spacing(abs(end)):
+                u[-1, -1] = end
     verdict = judge(family.at(u[:, -1]), u[:, :-1], family.eta(u))
     # At a bifurcation rounding alone would decide, unless another eigenvalue does.
     between = np.pad(verdict.unstable, 1, mode="edge")
     stability = np.where(special & ~(between[:-2] & between[2:]), Stability.MARGINAL.value, verdict.stability)
     if curve.end is not End.ARRIVED:
-        notes.append(f"the branch stops at {family.name} = {u[-1, -1]:.8g}, short of {goal:g}: {curve.end.value}.")
+        notes.append(
+            f"the branch stops at {family.name} = {u[-1, -1]:.8g}, short of {goal:g}: {curve.end.value}."
+        )
     if (stability == Stability.MARGINAL).mean() > 0.5:
-        notes.append("the solution is marginal along most of the branch: its eigenvalues do not settle its stability.")
-    elif stability[-1] == Stability.MARGINAL and curve.end is End.ARRIVED:
-        notes.append(f"the solution is marginal at {family.name} = {goal:g}: go further to see what happens there.")
+        notes.append(
+            "the solution is marginal along most of the branch: its eigenvalues do not settle its stability."
+        )
+    elif len(u) > 1:
+        ends = u[[0, -1], -1][
+            (stability[[0, -1]] == Stability.MARGINAL) & (stability[[1, -2]] != Stability.MARGINAL)
+        ]
+        notes += [
+            f"the solution is marginal at {family.name} = {end:g}. A bifurcation at an end of the range is not listed."
+            for end in ends
+            if (family.name, end) != (RATE, 0)
+        ]
     complete = curve.end is End.ARRIVED
-    return Branch(family, u[:, -1], u[:, :-1], stability, verdict.growth, dimension, tuple(points), complete, tuple(notes))
+    return Branch(
+        family,
+        u[:, -1],
+        u[:, :-1],
+        stability,
+        verdict.growth,
+        dimension,
+        tuple(points),
+        complete,
+        tuple(notes),
+    )

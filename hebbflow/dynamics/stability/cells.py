@@ -37,5 +37,7 @@ def _rates(asked: Question, z: Array) -> Array:
     eta = np.asarray(asked.eta(asked.grid.model, z, None))
     # An infinite rate comes of dividing by a varied value of 0: the verdict there is marginal.
     if asked.rate and ((eta < 0) & asked.grid.valid).any():
-        raise HebbflowError(f"the rate {asked.rate.text} is {np.nanmin(eta):g} on this grid: it must be above 0")
+        raise HebbflowError(
+            f"the rate {asked.rate.text} is {np.nanmin(eta):g} on this grid: it must be above 0"
+        )
     return np.where(np.isfinite(eta), eta, np.nan)

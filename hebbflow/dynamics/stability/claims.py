@@ -13,7 +13,7 @@ from hebbflow.dynamics.grids import RATE, varied
 from hebbflow.dynamics.points.flow import Array, Flags, length
 from hebbflow.dynamics.points.verdict import Stability
 from hebbflow.dynamics.runs.run import Run
-from hebbflow.dynamics.runs.status import Form
+from hebbflow.dynamics.runs.status import Form, Status
 from hebbflow.dynamics.stability.cells import NONE, Cells
 from hebbflow.dynamics.stability.confirmation import Cell, confirming_run
 from hebbflow.dynamics.stability.question import Question
@@ -43,8 +43,21 @@ class Counterexample:
     clearance: float  # cells to the nearest where the claim is right, or to the grid's edge
     run: Run
 
+    @property
+    def outcome(self) -> str:
+        """What the run did, in words."""
+        if self.stability == Stability.STABLE:
+            return "returned to it"
+        ending = {Status.CONVERGED: "settled elsewhere", Status.RUNNING: "moved away"}
+        return ending.get(Status(str(self.run.status)), str(self.run.status))
+
     def to_dict(self) -> dict[str, Any]:
-        run = {"status": self.run.status, "learned": self.run.learned, "t": self.run.t[-1]}
+        run = {
+            "outcome": self.outcome,
+            "status": self.run.status,
+            "learned": self.run.learned,
+            "t": self.run.t[-1],
+        }
         return {
             "point": self.point,
             "refutes": self.refutes,
@@ -72,12 +85,18 @@ class ClaimTest:
 
     def tables(self) -> list[Table]:
         rows = [
-            [item.refutes, *item.point.values(), item.stability, item.run.status]
+            [item.refutes, *item.point.values(), item.stability, item.outcome]
             for item in self.counterexamples
         ]
         if not rows:
             return []
-        return [Table(["not", *self.counterexamples[0].point, "solution", "run"], rows, "Counterexamples")]
+        return [
+            Table(
+                ["not", *self.counterexamples[0].point, "solution", "a run from near it"],
+                rows,
+                "Counterexamples",
+            )
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         return {

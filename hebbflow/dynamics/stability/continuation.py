@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from hebbflow.dynamics.points.dimension import NULL
 from hebbflow.dynamics.points.flow import Array, length
 from hebbflow.dynamics.points.newton import RESIDUAL, damped_step
 from hebbflow.dynamics.points.scales import EPS, linearise, membership
@@ -108,8 +109,7 @@ def trace(family: Family, z: Array, begin: float, goal: float, dimension: int) -
 def _extend(family: Family, origin: Array, goal: float, dimension: int, pieces: list[Piece]) -> End:
     begin, step = origin[-1], LONGEST
     frame = _frame(family, origin, _unit(begin, begin, goal), dimension, np.zeros(len(origin) - 1))
-    tangent = np.linalg.svd(np.nan_to_num(np.vstack([frame.matrix, frame.gauge])))[2][-1]
-    tangent = tangent if tangent[-1] * (goal - begin) >= 0 else -tangent
+    tangent = _first_tangent(frame, goal - begin)
     first_size = length(frame.scale[:-1])
     while len(pieces) < MOST_STEPS:
         ahead = goal if tangent[-1] * (goal - begin) > 0 else begin
@@ -136,6 +136,15 @@ def _extend(family: Family, origin: Array, goal: float, dimension: int, pieces: 
         tangent /= length(tangent)
         step = min(LONGEST, step * (1.7 if step == tried else 1.0))
     return End.BUDGET
+
+
+def _first_tangent(frame: _Frame, way: float) -> Array:
+    """The direction in the Jacobian's kernel that moves p the most, the way it is to go."""
+    _, singular, right = np.linalg.svd(np.nan_to_num(np.vstack([frame.matrix, frame.gauge])))
+    kernel = right[min(int((singular > NULL).sum()), len(right) - 1) :]
+    tangent = kernel[:, -1] @ kernel
+    tangent = tangent / length(tangent) if length(tangent) > SHORTEST else right[-1]
+    return np.asarray(tangent if tangent[-1] * way >= 0 else -tangent)
 
 
 def _unit(p: float, begin: float, goal: float) -> float:

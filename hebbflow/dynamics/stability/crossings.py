@@ -12,14 +12,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hebbflow.dynamics.points.flow import Array, Spectrum, chunks
-from hebbflow.dynamics.points.scales import linearise
-from hebbflow.dynamics.points.verdict import ZERO
+from hebbflow.dynamics.points.flow import Array, Spectrum
 from hebbflow.dynamics.stability.continuation import Curve
 from hebbflow.dynamics.stability.family import Family
+from hebbflow.dynamics.stability.spectrum import transverse_eigenvalues
 
 FINEST = 1e-8
 """The arclength within which crossings are simultaneous."""
+
+ON_SCALE = 1e-9
+"""A margin this small beside its values nearby has no sign."""
+
+STRAIGHT = 0.05
+"""The relative change of slope over three intervals under which a margin hides no crossing."""
 
 MOST_SAMPLES = 6000
 
@@ -42,45 +47,39 @@ class Spectra:
 
     def __call__(self, s: Array) -> Margins:
         u = self.curve(s)
-        eigenvalues = np.full((len(s), u.shape[-1] - 1 - self.dimension), np.nan, dtype=complex)
-        fastest = np.full((len(s), 1), np.nan)
+        eigenvalues, tolerance = transverse_eigenvalues(self.family.at(u[:, -1]), u[:, :-1], self.dimension)
+        values, tolerance = eigenvalues.real, np.broadcast_to(tolerance, eigenvalues.shape)
         with np.errstate(all="ignore"):
-            for rows, model in chunks(self.family.at(u[:, -1]), u[:, :-1], (len(s),)):
-                local = linearise(model, u[rows, :-1])
-                finite = np.isfinite(local.matrix.sum((-2, -1)))
-                local, rows = local[np.flatnonzero(finite)], rows[finite]
-                jacobian = local.jacobian * (local.scale[:, None, :] / local.scale[:, :, None])
-                if self.dimension:
-                    # Take out the set's own zeros first: beside them a crossing one may be defective.
-                    across = np.linalg.svd(local.matrix)[2][:, : -self.dimension]
-                    jacobian = across @ jacobian @ across.mT
-                eigenvalues[rows] = np.linalg.eigvals(jacobian)
-                fastest[rows, 0] = (local.terms / local.scale).max(-1)
-            values, tolerance = eigenvalues.real, np.broadcast_to(ZERO * fastest, eigenvalues.shape)
             if (eta := self.family.eta(u)) is not None:
                 step = eta[:, None] * np.abs(eigenvalues)
                 values, tolerance = values + step * np.abs(eigenvalues) / 2, tolerance * (1 + np.abs(step))
-        is_neutral = np.abs(values / tolerance).argsort(-1).argsort(-1) < self.neutral
+            is_neutral = np.abs(values / tolerance).argsort(-1).argsort(-1) < self.neutral
         order = np.where(is_neutral, np.nan, -values).argsort(-1)[:, : values.shape[-1] - self.neutral]
         return Margins(*(np.take_along_axis(part, order, -1) for part in (eigenvalues, values, tolerance)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Crossing:
+    """The eigenvalues that pass the edge at one place."""
+
     s: float
-    eigenvalue: complex
-    drift: float  # how far the eigenvalue moves in 100 times the finest interval
-    is_jump: bool  # it passed the edge without touching it
+    eigenvalues: Spectrum
+    drift: Array  # how far each moves in 100 times the finest interval
+    is_jump: bool  # they passed the edge without touching it
 
 
 def crossings(family: Family, curve: Curve, dimension: int, s: Array) -> tuple[list[Crossing], bool]:
-    """Each eigenvalue's crossings in the order met, from samples at `s`; and whether the search was whole."""
+    """The crossings in the order met, from samples at `s`; and whether the search was whole."""
+    from scipy.ndimage import maximum_filter1d
+
     spectra = Spectra(family, curve, dimension)
     first = spectra(s)
     if neutral := int((np.abs(first.values) <= 100 * first.tolerance).sum(-1).min()):
         spectra = Spectra(family, curve, dimension, neutral)
         first = spectra(s)
-    values, tolerance = first.values, first.tolerance
+    # Where the whole Jacobian vanishes, the curve's own error sets how well a margin is known.
+    coarse, floor = s, ON_SCALE * maximum_filter1d(np.nan_to_num(np.abs(first.values)), 9, axis=0)
+    values, tolerance = first.values, np.maximum(first.tolerance, floor)
     while True:
         width = np.diff(s)
         split = np.flatnonzero(_may_cross(s, values, tolerance).any(-1) & (width > FINEST))
@@ -89,23 +88,32 @@ def crossings(family: Family, curve: Curve, dimension: int, s: Array) -> tuple[l
         more = spectra(new := (s[split, None] + width[split, None] * [0.25, 0.5, 0.75]).ravel())
         order = np.argsort(s := np.append(s, new))
         s, values = s[order], np.vstack([values, more.values])[order]
-        tolerance = np.vstack([tolerance, more.tolerance])[order]
+        tolerance = np.vstack([tolerance, np.maximum(more.tolerance, floor[np.searchsorted(coarse, new)])])[
+            order
+        ]
     places = [
         (place, rank)
         for rank in range(values.shape[-1])
         for place in _zeros(spectra, rank, s, values[:, rank], tolerance[:, rank])
     ]
-    return [_crossing(spectra, place, rank) for place, rank in sorted(places)], not len(split)
+    groups: list[list[tuple[float, int]]] = []
+    for place, rank in sorted(places):
+        if not groups or place - groups[-1][-1][0] > FINEST:
+            groups.append([])
+        groups[-1].append((place, rank))
+    return [_crossing(spectra, group) for group in groups], not len(split)
 
 
 def _may_cross(s: Array, values: Array, tolerance: Array) -> Array:
-    """(intervals, margins): whether the margin could reach 0, at twice the steepest slope nearby."""
+    """(intervals, margins): whether the margin bends, and could reach 0 at twice the steepest slope nearby."""
     width, size = np.diff(s)[:, None], np.abs(values)
     with np.errstate(all="ignore"):
-        slopes = np.pad(np.abs(np.diff(values, axis=0)) / width, ((1, 1), (0, 0)))
-    steepest = np.fmax.reduce([slopes[:-2], slopes[1:-1], slopes[2:]])
-    is_clear = size > tolerance
-    return np.asarray((size[:-1] + size[1:] <= 2 * steepest * width) & (is_clear[:-1] | is_clear[1:]))
+        padded = np.pad(np.diff(values, axis=0) / width, ((1, 1), (0, 0)))
+        slopes = np.array([padded[:-2], padded[1:-1], padded[2:]])
+        steepest = np.fmax.reduce(np.abs(slopes))
+        is_straight = np.ptp(slopes, axis=0) < STRAIGHT * steepest
+    is_near, is_clear = size[:-1] + size[1:] <= 2 * steepest * width, size > tolerance
+    return np.asarray(is_near & ~is_straight & (is_clear[:-1] | is_clear[1:]))
 
 
 def _zeros(spectra: Spectra, rank: int, s: Array, values: Array, tolerance: Array) -> Iterator[float]:
@@ -119,10 +127,7 @@ def _zeros(spectra: Spectra, rank: int, s: Array, values: Array, tolerance: Arra
     s, values = s[clear], values[clear]
     signs, size = np.sign(values), np.abs(values)
     for i in np.flatnonzero(signs[:-1] != signs[1:]):
-        if s[i + 1] - s[i] <= 3 * FINEST:
-            yield float(s[i] + (s[i + 1] - s[i]) * size[i] / (size[i] + size[i + 1]))
-        else:
-            yield float(brentq(margin, s[i], s[i + 1], xtol=1e-13, disp=False))
+        yield float(brentq(margin, s[i], s[i + 1], xtol=1e-13, disp=False))
     dips = (size[1:-1] < size[:-2]) & (size[1:-1] <= size[2:]) & (s[2:] - s[:-2] < 5 * FINEST)
     for i in 1 + np.flatnonzero(dips & (signs[:-2] == signs[1:-1]) & (signs[2:] == signs[1:-1])):
         near, far = (np.array([margin(s[i] + way * k * FINEST) for way in (-1, 1)]) for k in (100, 1000))
@@ -135,9 +140,11 @@ def _corner(near: Array, far: Array) -> float:
     return float(np.mean(np.array([-1, 1]) * (1 - 9 * near / (far - near))))
 
 
-def _crossing(spectra: Spectra, s: float, rank: int) -> Crossing:
-    around = spectra(s + FINEST * np.array([0.0, -100, 100, -3, 3, -1e4, 1e4]))
-    eigenvalue, size = around.eigenvalues[0, rank], np.abs(around.values[:, rank])
-    drift = np.abs(around.eigenvalues[1:3] - eigenvalue).min(-1).max() + 10 * around.tolerance[0, rank]
-    is_jump = not size[3:5].max() <= size[5:].max() / 2 + around.tolerance[0, rank]
-    return Crossing(s, complex(eigenvalue), float(drift), is_jump)
+def _crossing(spectra: Spectra, group: list[tuple[float, int]]) -> Crossing:
+    s, ranks = float(np.mean([place for place, _ in group])), sorted({rank for _, rank in group})
+    # Just past the edge, the crossing eigenvalues cannot be taken for any that always lie on it.
+    around = spectra(s + FINEST * np.array([0.5, -100, 100, -3, 3, -1e4, 1e4]))
+    eigenvalues, tolerance = around.eigenvalues[0, ranks], around.tolerance[0, ranks]
+    drift = np.abs(around.eigenvalues[1:3, :, None] - eigenvalues).min(1).max(0) + 10 * tolerance
+    size = np.abs(around.values[:, ranks])
+    return Crossing(s, eigenvalues, drift, not (size[3:5].max(0) <= size[5:].max(0) / 2 + tolerance).all())

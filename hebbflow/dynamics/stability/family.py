@@ -36,7 +36,7 @@ class Family:
     def jacobian(self, u: Array, unit: float) -> Array:
         """(rows, d, d + 1): the exact slopes in z, and a difference in p, whose scale is `unit`."""
         z, p = u[:, :-1], u[:, -1]
-        step = np.maximum(DIFFERENCE * unit, 1e-11 * np.abs(p))
+        step = np.maximum(DIFFERENCE * np.clip(1e3 * np.abs(p), unit / 1e3, unit), 1e-11 * np.abs(p))
         # Stay on one side of 0, where a parameter's meaning often ends.
         around = p + step * (np.array([[-1], [1]]) + np.sign(p + (p == 0)) * (np.abs(p) <= step))
         before, after = np.broadcast_to(self.at(around).field(z), (2, *z.shape))

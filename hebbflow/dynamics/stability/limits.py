@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from hebbflow.dynamics.model import Model
-from hebbflow.dynamics.points.flow import Array, Spectrum
+from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array, Spectrum
 from hebbflow.dynamics.points.learned import learned_solutions
 from hebbflow.dynamics.points.verdict import judge
 from hebbflow.dynamics.stability.bifurcations import REAL, BifurcationKind
+from hebbflow.dynamics.stability.spectrum import transverse_eigenvalues
 from hebbflow.errors import HebbflowError
 from hebbflow.results import JSON_FORMAT, Result, Summary, jsonable
 
@@ -77,6 +78,8 @@ def rate_limits(model: Model, *, start: Any = None, rng: Any = 0) -> RateLimits:
     known = verdict.transverse & np.isfinite(verdict.eigenvalues)
     best = max(stable, key=lambda index: _limits(verdict.eigenvalues[index, known[index]]).min())
     s = verdict.eigenvalues[best, known[best]]
+    if model.layout.size <= DENSE_LIMIT:
+        s = transverse_eigenvalues(model, solutions.z[best, None], int(verdict.dimension[best]))[0][0]
     largest, critical = float(_limits(s).min()), s[_limits(s).argmin()]
     is_real = abs(critical.imag) <= REAL * abs(critical)
     fastest = _fastest(s, largest)

@@ -139,4 +139,6 @@ def stability_map(
     cells = judge_cells(asked)
     test = None if stated is None else check_claim(asked, stated, cells)
     notes = (*model.notes, *asked.grid.notes, *cells.notes, *(test.notes if test else ()))
-    return StabilityMap(asked.grid, asked.form, asked.subject, cells.stability, cells.rate, cells.z, test, notes)
+    return StabilityMap(
+        asked.grid, asked.form, asked.subject, cells.stability, cells.rate, cells.z, test, notes
+    )

@@ -36,7 +36,12 @@ class Question:
 
 
 def question(
-    model: Model, vary: Mapping[str, ArrayLike], form: Form | str, eta: float | str | None, start: Any, rng: Any
+    model: Model,
+    vary: Mapping[str, ArrayLike],
+    form: Form | str,
+    eta: float | str | None,
+    start: Any,
+    rng: Any,
 ) -> Question:
     if (form := as_form(form)) is Form.SDT:
         raise HebbflowError("the per-sample form has no fixed points: ask about its average, ddt")
