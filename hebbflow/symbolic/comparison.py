@@ -139,7 +139,7 @@ def compare(
 
     if (worked_out := clock.run(lambda: (averages(False), averages(True)))) is None:
         return Comparison(a.name, b.name, Relation.UNDECIDED, notes=(f"{clock.expired().note}.",))
-    # What holds for every input comes first. An average that needs more than Q can be proved equal, not refuted.
+    # What holds for every input comes first. An average beyond Q can be proved equal there, but not refuted.
     general, normal = worked_out
     beyond = any(contains(side, op.Mean) for sides in general.values() for side in sides)
     share = Clock(time_limit / 2) if beyond else clock
@@ -197,7 +197,7 @@ def _parameters(a: Rule, b: Rule) -> dict[str, Declaration]:
         if other and (other.kind != entry.kind or other in a.states):
             role = "a state" if other in a.states else other.kind
             raise HebbflowError(
-                f"{entry.name} is {role} in {a.name} and a {entry.kind} parameter in {b.name}: rename it in one"
+                f"{entry.name} is {role} in {a.name} and a {entry.kind} parameter in {b.name}: rename one"
             )
     return {entry.name: entry for entry in (*b.parameters, *a.parameters)}
 

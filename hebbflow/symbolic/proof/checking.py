@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def check(
 def _source(source: str | os.PathLike[str]) -> Source:
     if not isinstance(source, str | os.PathLike):
         raise HebbflowError(f"a derivation is a path or a text, not {type(source).__name__}")
-    if isinstance(source, str) and not os.path.isfile(source) and ("=" in source or "\n" in source):
+    if isinstance(source, str) and not os.path.isfile(source) and re.search(r"=|\n|: ", source):
         return Source(source)
     return Source(read_text(source), os.fspath(source))
 
@@ -53,8 +54,8 @@ def _require_consistent(derivation: Derivation, time_limit: float) -> None:
         return not Identity(op.ZERO, op.ZERO, conditions).is_too_large and contradictory(conditions)
 
     for count, last in enumerate(derivation.assumptions, 1):
-        if clock.run(lambda count=count: clash(derivation.assumptions[:count])):  # type: ignore[misc]
-            alone = count == 1 or clock.run(lambda last=last: clash([last]))  # type: ignore[misc]
+        if clock.run(partial(clash, derivation.assumptions[:count])):
+            alone = count == 1 or clock.run(partial(clash, [last]))
             problem = "can never hold" if alone else "contradicts the ones before it"
             raise derivation.source.error(
                 last.node, f"this assumption {problem}", "remove or change it: anything would follow from it"

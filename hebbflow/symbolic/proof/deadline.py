@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 import threading
+import traceback
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -15,6 +17,17 @@ REPEAT = 0.25
 
 class _Expired(BaseException):
     """Not an Exception, so that no handler within the computation takes it for its own."""
+
+
+def _can_interrupt(thread: int) -> bool:
+    """Not within an import, which would be left half done, nor a finaliser, which cannot pass it on."""
+    frames = traceback.walk_stack(sys._current_frames()[thread])
+    for code in (frame.f_code for frame, _ in frames):
+        if code is within.__code__:
+            return True
+        if code.co_name == "__del__" or code.co_filename.endswith(("weakref.py", "_bootstrap>")):
+            return False
+    return True
 
 
 def within(seconds: float, work: Callable[[], T]) -> T | None:
@@ -36,8 +49,9 @@ def within(seconds: float, work: Callable[[], T]) -> T | None:
             with guard:
                 if finished:
                     return
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Expired))
-            wait = REPEAT
+                if safe := _can_interrupt(thread.value):
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Expired))
+            wait = REPEAT if safe else sys.getswitchinterval()
 
     watcher = threading.Thread(target=watch, daemon=True)
     try:

@@ -25,9 +25,9 @@ TIME_LIMIT = 10.0
 
 def seed_from(rng: int | np.random.Generator | None) -> int:
     try:
-        return int(np.random.default_rng(rng).integers(2**62))
+        return int(np.random.default_rng(0 if rng is None else rng).integers(2**62))
     except (TypeError, ValueError):
-        raise HebbflowError(f"a seed is a whole number from 0, or a NumPy Generator, not {rng!r}") from None
+        raise HebbflowError(f"a seed is a whole number, 0 or more: got {rng!r:.80}") from None
 
 
 class Clock:

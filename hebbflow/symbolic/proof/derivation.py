@@ -138,7 +138,7 @@ class Derivation:
             raise self.source.error(node, problem, "transpose one" if a.shape == b.shape[::-1] else None)
         if other.is_square:
             size = other.shape[0]
-            mend = f"multiply the scalar by eye({size}) for the identity, or ones({size}, {size}) for every entry"
+            mend = f"multiply the scalar by eye({size}) for the identity, or by ones({size}, {size})"
             raise self.source.error(node, problem, mend)
 
     def _assert(self, statement: ast.Assert) -> None:
@@ -172,7 +172,7 @@ class Derivation:
         if about_x and any(contains(side, op.Mean) for side in sides):
             raise self.source.error(
                 node,
-                f"E(...) takes x as Gaussian, so it cannot use the assumption on x in line {about_x.node.lineno}",
+                f"E(...) takes x as Gaussian, but line {about_x.node.lineno} assumes something of x",
                 "move this step above that line, or declare another vector for the one sample",
             )
 

@@ -81,7 +81,7 @@ class Drawing:
         if kind.name == "matrix" and kind.shape[0] == kind.shape[1] and choice < 0.3:
             shear = np.outer(*self.numbers(2, rows) * (np.arange(rows) % 2 == [[0], [1]]))  # its square is 0
             identity = np.eye(rows, dtype=int)
-            return exactly(identity + shear) @ self.spectral(rows, False) @ exactly(identity - shear)
+            return exactly((identity + shear) @ self.spectral(rows, False) @ (identity - shear))
         frame = self._rotation(rows)[:, :columns] if choice > 0.8 else self._eigenvectors(rows, columns)
         if kind.name != "orthonormal" and self.rng.random() < 0.4:
             frame = frame * self.numbers(columns)
@@ -106,7 +106,7 @@ class Drawing:
     def _rotation(self, size: int) -> Array:
         """A rational orthogonal matrix: a signed permutation times reflections."""
         rng = self.rng
-        matrix = np.eye(size, dtype=int)[rng.sample(range(size), size)].astype(object) * Fraction(1)
+        matrix: Array = np.eye(size, dtype=int)[rng.sample(range(size), size)].astype(object) * Fraction(1)
         matrix = matrix * [rng.choice((1, 1, -1)) for _ in range(size)]
         wide = self.style in (Style.WIDE, Style.WIDE_POSITIVE)
         for _ in range(2 if wide else rng.randint(0, 1)):

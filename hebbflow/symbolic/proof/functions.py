@@ -1,6 +1,6 @@
 """Functions of each entry in the normal form: powers, signs, exponentials and logarithms.
 
-Using one adds what its being defined implies: a denominator is not zero, and a root's argument is not negative.
+Using one adds what its being defined implies: no denominator is zero, and no root's argument is negative.
 """
 
 from __future__ import annotations

@@ -34,7 +34,7 @@ class Instance:
 def size_grid(identity: Identity, rng: random.Random) -> tuple[list[Sizes], list[Sizes]]:
     """Small sizes, smallest first, and then a few larger ones: past every index and every mask's offset."""
     least = dict.fromkeys(identity.sizes, 1)
-    reach = {4, 5}
+    reach = {4} if any(comparisons(identity.assumptions, "==")) else {4, 5}  # equations are slow to solve
     for node in identity.nodes:
         match node.op:
             case op.Entry(row, column):

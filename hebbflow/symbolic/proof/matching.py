@@ -108,7 +108,7 @@ def embeddings(pattern: Sequence[Factor], target: Monomial) -> Iterator[tuple[li
         base, at, power = pattern[done]
         found = False
         for key, held in list(left.items()):
-            if key[0] is not base or held * power <= 0 or (abs(held) < abs(power) and not base.nonzero):
+            if key[0] is not base or held * power <= 0 or (held * held < power * power and not base.nonzero):
                 continue
             for images in sorted({key[1], key[1][::-1]}) if base.symmetric else [key[1]]:
                 if (further := _unified(at, images, placing)) is not None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -78,7 +79,7 @@ def moved(factors: Iterable[Factor], mapping: Mapping[Index, Index]) -> list[Fac
 
 def weight(factors: Iterable[Factor]) -> float:
     """How complicated a product is. Rewriting heads for the lightest."""
-    return float(sum(base.weight * abs(power) for base, _, power in factors))
+    return sum(base.weight * math.fabs(power) for base, _, power in factors)
 
 
 def components(factors: Sequence[Factor]) -> list[Monomial]:

@@ -32,7 +32,7 @@ MOST_UNKNOWNS = 40
 
 def attempts(identity: Identity) -> Iterator[bool]:
     """Whether each of ever harder attempts finds a proof. The first is rewriting alone."""
-    with contextlib.suppress(TooLargeError, functions.UndefinedError):
+    with contextlib.suppress(TooLargeError, RecursionError, functions.UndefinedError):
         translate = Translator()
         theory = translate.theory
         _assume(translate, identity.assumptions)
@@ -154,7 +154,7 @@ def contradictory(assumptions: Sequence[Expr]) -> bool:
                 return True
     except functions.UndefinedError:
         return True
-    except TooLargeError:
+    except (TooLargeError, RecursionError):
         pass
     return False
 

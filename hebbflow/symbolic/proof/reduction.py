@@ -29,7 +29,8 @@ def remainder(
 ) -> Polynomial:
     """An equal polynomial, as light as `effort` terms of search can make it. Zero is a proof.
 
-    The search may pass through terms that are heavier than the goal's by up to `ceiling`.
+    The search may pass through terms that are heavier than the goal's by up to `ceiling`. At 0 it only
+    rewrites the leading term of an instance.
     """
     pivots: dict[Monomial, dict[Monomial, Fraction]] = {}
     ranked = functools.cache(rank)
@@ -52,6 +53,8 @@ def remainder(
         nonlocal effort
         effort -= len(instance.zero.terms)
         row = dict(instance.expand().terms)
+        if row and not ceiling and max(row, key=ranked) != item:
+            return
         for monomial in row:
             if monomial not in cost:
                 cost[monomial] = spent
@@ -109,9 +112,9 @@ def completed(equations: Sequence[Equation], *, effort: int) -> list[Equation]:
             seen.add(product)
             rows = [instance.expand() for rise, instance in _moves(product, known) if rise <= 0]
             monic = [row.scaled(1 / row.terms[product]) for row in rows if product in row.terms]
-            for row in monic[1:]:
-                lemma = remainder(row - monic[0], known, effort=100, ceiling=0)
-                effort -= 20
+            for one, other in itertools.combinations(monic, 2):
+                lemma = remainder(one - other, known, effort=100, ceiling=0)
+                effort -= 8
                 if 0 < len(lemma.terms) <= MOST_LEMMA_TERMS:
                     known.append(Equation(lemma))
                 if effort <= 0 or len(known) >= len(equations) + MOST_LEMMAS:

@@ -1,4 +1,4 @@
-"""Trying an identity on exact instances: small and degenerate ones first, so that a counterexample is readable."""
+"""Trying an identity on exact instances: small ones first, so that a counterexample is readable."""
 
 from __future__ import annotations
 

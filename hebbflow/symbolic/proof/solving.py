@@ -23,7 +23,7 @@ Solution = dict[sympy.Symbol, sympy.Expr]
 def solve_for(
     symbol: op.Symbol, equations: Sequence[tuple[Expr, Expr]], values: Values, drawing: Drawing
 ) -> Array | None:
-    """A random solution. Linear equations are solved at once, and others column by column as Gram-Schmidt does."""
+    """A random solution: of linear equations at once, and of others column by column, as in Gram-Schmidt."""
     sizes, kind = drawing.sizes, symbol.kind
     entries = unknowns(kind, sizes)
     differences = [_without_roots(a, b) for a, b in equations]
@@ -44,11 +44,15 @@ def solve_for(
         return None
     residuals = list(dict.fromkeys(_numerator(entry) for matrix in matrices for entry in matrix))
     columns = kind.free_entries(sizes)[1]
-    linear = all(_is_linear(residual, entries) for residual in residuals)
+    linear = all(map(_is_linear, residuals))
     solution: Solution = {}
     for block in [entries] if linear else [entries[columns == column] for column in np.unique(columns)]:
         allowed = {*block, *solution}
-        ready = [sympy.expand(r.xreplace(solution)) for r in residuals if r.free_symbols <= allowed]
+        ready = [
+            sympy.expand(r.xreplace(solution)) if solution else r
+            for r in residuals
+            if r.free_symbols <= allowed
+        ]
         residuals = [r for r in residuals if not r.free_symbols <= allowed]
         if (part := _solve_block(list(block), [r for r in ready if r != 0], drawing)) is None:
             return None
@@ -58,7 +62,7 @@ def solve_for(
 
 def _solve_block(block: list[sympy.Symbol], residuals: list[sympy.Expr], drawing: Drawing) -> Solution | None:
     """Meet the linear equations, then move along a random line within them to meet one more."""
-    linear = [residual for residual in residuals if _is_linear(residual, block)]
+    linear = [residual for residual in residuals if _is_linear(residual)]
     curved = [residual for residual in residuals if residual not in linear]
     if any(not residual.free_symbols or residual.has(sympy.zoo, sympy.nan) for residual in residuals):
         return None
@@ -102,9 +106,12 @@ def _without_roots(a: Expr, b: Expr) -> Expr:
 def _numerator(entry: sympy.Expr) -> sympy.Expr:
     if any(power.exp.is_negative for power in entry.atoms(sympy.Pow)):
         entry = sympy.numer(sympy.together(entry))
-    return sympy.expand(entry)
+    return entry if _is_linear(entry) else sympy.expand(entry)
 
 
-def _is_linear(expanded: sympy.Expr, variables: Sequence[sympy.Symbol] | Array) -> bool:
-    parts = (term.as_independent(*variables, as_Add=False)[1] for term in sympy.Add.make_args(expanded))
-    return all(part.is_Symbol or part.is_number for part in parts)
+def _is_linear(expanded: sympy.Expr) -> bool:
+    for term in sympy.Add.make_args(expanded):
+        varying = [factor for factor in sympy.Mul.make_args(term) if not factor.is_number]
+        if len(varying) > 1 or not all(factor.is_Symbol for factor in varying):
+            return False
+    return True

@@ -44,7 +44,7 @@ class Identity:
             if (value := op.value_of(node)) is not None:
                 degree[node] = (value.numerator * value.denominator).bit_length() / 16
             elif isinstance(node.op, op.Pow):
-                degree[node] = parts[0] * max(1, abs(op.value_of(node.args[1]) or 1))
+                degree[node] = parts[0] * max(1, abs(float(op.value_of(node.args[1]) or 1)))
             elif isinstance(node.op, op.Mul | op.MatMul | op.Div):
                 degree[node] = sum(parts)
             else:

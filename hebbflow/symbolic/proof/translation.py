@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from fractions import Fraction
 
 from hebbflow.symbolic import operations as op
@@ -25,13 +25,13 @@ from hebbflow.symbolic.proof.monomials import (
 )
 from hebbflow.symbolic.proof.polynomials import ONE, ZERO, Polynomial, axes, band, entry, term, total
 from hebbflow.symbolic.proof.theory import Theory
-from hebbflow.symbolic.tree import Expr, Shape, substitute, walk
+from hebbflow.symbolic.tree import Expr, Operation, Shape, substitute, walk
 
 _HALF = Fraction(1, 2)
 _DRAWN = op.symbol("x inside E", Kind.of("vector", "n"))
 """The variable that E(...) averages over, which is not the x of the line around it."""
 
-_BY_ELEMENT = {
+_BY_ELEMENT: dict[type[Operation], Callable[[Theory, Polynomial], Polynomial]] = {
     op.Abs: functions.absolute,
     op.Sign: functions.sign,
     op.Exp: functions.exp,

@@ -135,7 +135,7 @@ def _matrix(translate: Translator, factor: Factor) -> tuple[Expr, tuple[Index, .
         return matrix, at
     if matrix.is_square:  # the language has no power of a full matrix
         raise networks.NotAveraged
-    size = op.sqrt(matrix) if abs(power) == 0.5 else op.power(matrix, op.number(abs(power)))
+    size = op.sqrt(matrix) if 4 * power * power == 1 else op.power(matrix, op.number(max(power, -power)))
     return size if power > 0 else op.div(op.ONE, size), at
 
 
