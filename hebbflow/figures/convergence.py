@@ -62,7 +62,7 @@ def _draw_run(
     values = np.maximum(curves.values, _FLOOR) if curves.is_error else curves.values
     if run.runs:
         kept = ~run.escaped if not run.escaped.all() else run.escaped
-        times, name = times[kept].max(axis=0), f"{name}, median of {kept.sum()}"
+        times, name = times[kept].max(axis=0), f"{name}\nmedian of {kept.sum()}"
         low, values, high = np.quantile(values[kept], [0.1, 0.5, 0.9], axis=0)
         for below, above in zip(low.T[: len(_STYLES)], high.T, strict=False):
             ax.fill_between(times, below, above, color=color, alpha=0.18, linewidth=0)

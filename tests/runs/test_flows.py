@@ -227,3 +227,14 @@ def test_a_large_flow_needs_no_jacobian(monkeypatch):
     run = system.dct()
     assert (run.status, run.found.tolist()) == ("converged", [1, 2, 3, 4])
     assert system.dct(start=rotation[:, [0, 1, 2, 4]], time=1).status == "stalled"
+
+
+def test_a_torus_has_no_period_and_no_exponent():
+    second = "c: scalar = 1; d: scalar = 0; h = 1 - c*c - d*d; dc = h*c - sqrt(7)*d; dd = h*d + sqrt(7)*c"
+    run = hf.System(f"{HOPF}; {second}", params={"mu": 1}).dct(time=20)
+    assert (run.status, run.period) == ("oscillating", None) and abs(run.lyapunov) < 0.02
+
+
+def test_a_run_from_zero_takes_its_scale_from_the_field():
+    run = hf.System("a: scalar = 0; da = 1e-20 - a").dct()
+    assert run.status == "converged" and run.state["a"] == pytest.approx(1e-20, rel=1e-8, abs=0)

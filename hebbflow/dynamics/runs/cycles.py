@@ -6,6 +6,7 @@ Every function takes a stack of states (lanes, d), and a field or map that acts 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,7 @@ STRETCHED = 5.0
 
 _CLOSED = 1e-5  # an orbit closes if it returns this near, relative to its extent
 _RETURNS = 10  # crossings of a flow's section that are looked at
-_LOOPS = 150  # turns of a flow that the window spans
+_LOOPS = 100  # turns of a flow that the window spans
 _ROOM = 1e3  # a path that goes this many times its size away is escaping
 _SEARCH_STEPS, _WINDOW_STEPS = 10_000, 30_000
 
@@ -54,9 +55,9 @@ def flow_cycles(field: Field, z: Array, chaos: bool = True) -> Cycle:
         orbit, stretch = _flow_orbit(field, z, span)
         # A path on its way to a cycle keeps its spread and does not stretch, as one on a torus does.
         end = np.where(np.isfinite(orbit[:, -1]), orbit[:, -1], z)
-        arrives = _flow_period(field, end, closed_within=1e3 * _CLOSED)[0] > 0
-        calm = stretch[:, -1] - stretch[:, WINDOW // 2] < STRETCHED
-        return with_wandering(cycle, unexplained & ~(arrives & calm), orbit, stretch, span)
+        if (calm := unexplained & (stretch[:, -1] - stretch[:, WINDOW // 2] < STRETCHED)).any():
+            unexplained &= ~(calm & (_flow_period(field, end, closed_within=1e3 * _CLOSED)[0] > 0))
+        return with_wandering(cycle, unexplained, orbit, stretch, span)
 
 
 def _wide(orbit: Array) -> NDArray[np.bool_]:
@@ -117,8 +118,8 @@ def with_wandering(
     return Cycle(cycle.oscillating | found, cycle.period, lyapunov)
 
 
-def _steps(field: Field, z: Array, end: float, rtol: float, most: int) -> Iterator[tuple[float, Array]]:
-    """The solver's steps on all lanes at once. A lane that escapes is held, to spare the others."""
+def _steps(field: Field, z: Array, end: float, rtol: float, most: int) -> Iterator[Any]:
+    """The solver after each step on all lanes. A lane that escapes is held, to spare the others."""
     from scipy.integrate import LSODA, RK45
 
     sizes = largest(z)[:, None] + TINY
@@ -133,7 +134,7 @@ def _steps(field: Field, z: Array, end: float, rtol: float, most: int) -> Iterat
     for _ in range(most):
         if solver.status != "running" or solver.step() is not None:
             return
-        yield solver.t, solver.y.reshape(z.shape).copy()
+        yield solver
 
 
 def _flow_period(field: Field, start: Array, closed_within: float = _CLOSED) -> tuple[Array, Array]:
@@ -148,7 +149,8 @@ def _flow_period(field: Field, start: Array, closed_within: float = _CLOSED) -> 
     crossings, active = np.zeros(len(start), dtype=int), np.ones(len(start), dtype=bool)
     returns = np.repeat(start[:, None], _RETURNS + 1, axis=1)
     s0, z0 = 0.0, start
-    for s1, z1 in _steps(scaled, start, 1e12, 1e-9, _SEARCH_STEPS):
+    for solver in _steps(scaled, start, 1e12, 1e-9, _SEARCH_STEPS):
+        s1, z1 = solver.t, solver.y.reshape(start.shape).copy()
         extent = np.maximum(extent, largest(z1 - start))
         below, above = (((z - start) * normal).sum(axis=-1) for z in (z0, z1))
         if (crossed := active & (below < 0) & (above >= 0)).any():
@@ -189,19 +191,20 @@ def _flow_orbit(field: Field, start: Array, span: Array) -> tuple[Array, Array]:
     d, sizes = start.shape[-1], largest(start)[:, None] + TINY
 
     def with_tangent(y: Array) -> Array:
-        z, tangent = y[:, :d] * sizes, _unit(y[:, d:-1])
+        z, tangent = y[:, :d] * sizes, y[:, d:-1]
         turned = slope(field, z, tangent)
-        growth = (tangent * turned).sum(axis=-1, keepdims=True)
+        growth = ((tangent * turned).sum(axis=-1) / (tangent**2).sum(axis=-1))[:, None]
         # The last coordinate is the log of the stretch over WINDOW, which keeps it as small as the rest.
         parts = [field(z) / sizes, turned - growth * tangent, growth / WINDOW]
         return np.asarray(span[:, None] * np.concatenate(parts, axis=-1))
 
     y0 = np.concatenate([start / sizes, _any_direction(start), np.zeros_like(sizes)], axis=-1)
     samples = np.full((len(start), WINDOW, 2 * d + 1), np.nan)
-    s0, filled = 0.0, 0
-    for s1, y1 in _steps(with_tangent, y0, 1.0, 1e-5, _WINDOW_STEPS):
-        while filled < WINDOW and (s := filled / WINDOW) <= s1:
-            samples[:, filled] = y0 + (y1 - y0) * (s - s0) / (s1 - s0)
-            filled += 1
-        s0, y0 = s1, y1
+    times, filled = np.arange(WINDOW) / WINDOW, 0
+    for solver in _steps(with_tangent, y0, 1.0, 1e-6, _WINDOW_STEPS):
+        if (reached := int(np.searchsorted(times, solver.t))) > filled:
+            samples[:, filled:reached] = (
+                solver.dense_output()(times[filled:reached]).reshape(*y0.shape, -1).mT
+            )
+            filled = reached
     return samples[..., :d] * sizes[:, None], WINDOW * samples[..., -1]

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Lanes = NDArray[np.intp]
 
 _CHUNK = 2**22  # numbers in one working array
+_ARRIVING = 1e-3  # a relative distance
 _CHAOTIC = 0.01  # an exponent per step (per fastest time scale, for a flow) past any finite-time error
 
 
@@ -91,7 +92,10 @@ def judge(
                 periodic = cycle.period[part] > (form == Form.DDT)
                 cycle.oscillating[part] = periodic | (cycle.lyapunov[part] > _CHAOTIC * unit)
         elif size <= DENSE_LIMIT and not (rate is not None and rate.uses_k):
-            for part in _chunks(moving & (flat(cycles) > 0), ahead.WINDOW * size):
+            moving &= flat(cycles) > 0
+            if form == Form.DCT and moving.sum() > 1:
+                moving[moving] = ~lanes.arriving(np.flatnonzero(moving))
+            for part in _chunks(moving, ahead.WINDOW * size):
                 seen = lanes.look_ahead(part, rate)
                 cycle.oscillating[part], cycle.period[part] = seen.oscillating, seen.period
                 cycle.lyapunov[part] = seen.lyapunov
@@ -138,6 +142,10 @@ class _Lanes:
             leaving = rest.departure_rate(self.model_of(lanes[saddles]), z[saddles], eta) > 0
             codes[saddles[leaving]] = Status.RUNNING.code
         return codes
+
+    def arriving(self, lanes: Lanes) -> NDArray[np.bool_]:
+        """Which of these runs are too near a fixed point for a search for a cycle to be worth its cost."""
+        return newton(self.model_of(lanes), self.z[lanes], steps=4).distance < _ARRIVING
 
     def look_ahead(self, lanes: Lanes, rate: Rate | None) -> Cycle:
         model, start = self.model_of(lanes), self.start[lanes]
