@@ -15,7 +15,7 @@ import hebbflow as hf
 
 ROWS, COLUMNS, Q, POINTS, SIGMA = 5000, 9, 50, 100_000, 2.0
 PEER_BATCH = 2000
-"""PyOD holds whole Gram matrices, 4 GB each for all the points at once, and is faster in batches."""
+"""PyOD holds whole Gram matrices, 4 GB each for all the points at once, so it is given batches."""
 
 
 def timed(function: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
@@ -52,8 +52,9 @@ def main() -> None:
     batches = np.split(points, POINTS // PEER_BATCH)
     seconds, theirs = timed(lambda: np.concatenate([peer.decision_function(batch) for batch in batches]))
     print(
-        f"   PyOD: training {training:.2f} s, scoring {seconds:.1f} s; hebbflow scores {seconds / scoring:.0f}x "
-        f"as fast (target 30x), and differs by at most {np.abs(theirs - scores).max():.0e}"
+        f"   PyOD: training {training:.2f} s, scoring {seconds:.1f} s; "
+        f"hebbflow scores {seconds / scoring:.0f}x as fast "
+        f"(target 30x), and differs by at most {np.abs(theirs - scores).max():.0e}"
     )
 
 

@@ -13,7 +13,7 @@ from hebbflow.dynamics.fitting.result import Fit
 from hebbflow.figures.canvas import BLUE, VERMILION, axes_kind, draw, legend, plain
 
 MOST_POINTS = 5000
-SECTIONS, RESOLUTION = 15, 201
+SECTIONS, RESOLUTION = 9, 201
 
 
 @axes_kind.register
@@ -32,6 +32,10 @@ def _draw(fit: Fit, ax: Axes) -> None:
         ax.set(**{f"{axis}label": plain(fit.data.names[i]) for axis, i in zip("xyz", used, strict=False)})
         if fit.found:
             _level_set(fit, ax, points)
+        if len(used) == 3:
+            ax.locator_params(nbins=4)
+            if (spans := np.ptp(points, axis=0)).max() < 3 * spans.min():
+                ax.set_aspect("equal")
     else:
         if fit.found:
             position = fit.scatter.unit * fit.scatter.rows[::stride] @ fit.scatter.axes[:, 0]
@@ -39,7 +43,8 @@ def _draw(fit: Fit, ax: Axes) -> None:
             ax.axhline(0, color=VERMILION, label="fit")
         ax.set(xlabel="position along the widest axis", ylabel="distance from the fit")
     title = fit.solved or fit.equation or f"No fit: {fit.status}"
-    ax.set_title(plain(title if len(title) <= 70 else textwrap.shorten(title, 70)), fontsize="medium")
+    lines = textwrap.wrap(plain(title), 70, max_lines=3, placeholder=" ...")
+    ax.set_title("\n".join(lines), fontsize="medium")
     legend(ax, **({"bbox_to_anchor": (1.12, 1)} if len(used) == 3 else {}))
 
 

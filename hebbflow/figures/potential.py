@@ -1,4 +1,4 @@
-"""A potential's contours, with its data, its descent paths and minima, scored points, or a recalled pattern."""
+"""A potential's contours, with its descent paths and minima, scored points, or a recalled pattern."""
 
 from __future__ import annotations
 

@@ -56,7 +56,7 @@ class Example:
         return self.centred @ self.axes.T
 
     def kernel(self, points: Array) -> Array:
-        return (points @ self.x.T + 1) ** 2
+        return np.asarray((points @ self.x.T + 1) ** 2)
 
 
 def projection(example: Example) -> Claim:
@@ -66,7 +66,7 @@ def projection(example: Example) -> Claim:
     finding = f"{SETTING}, (5.6) and the projection in feature space differ by {error:.0e} of their size."
     return Claim(
         "kpca.projection",
-        "Equation (5.6) gives the projection $f_l(z)$ on a kernel principal component from kernel values alone.",
+        "Equation (5.6) gives the projection $f_l(z)$ on a component from kernel values alone.",
         [algebra("kpca.projection"), Evidence(Method.NUMERICAL, error < AGREES, finding)],
     )
 
@@ -110,8 +110,8 @@ def reduced_set(example: Example) -> Claim:
         "kpca.reduced-set",
         "Equation (5.9) gives the projection $f_l(z)$ over a reduced set.",
         [algebra("kpca.reduced-set"), Evidence(Method.NUMERICAL, exact, finding, tables=[table])],
-        correction=r"The last term needs $\beta^0_i \beta^0_j$ in place of $\beta^l_i \beta^l_j$. The slip is "
-        "harmless for true eigenvectors, whose alphas sum to 0.",
+        correction=r"The last term needs $\beta^0_i \beta^0_j$ in place of $\beta^l_i \beta^l_j$. "
+        "The slip is harmless for true eigenvectors, whose alphas sum to 0.",
     )
 
 
@@ -144,14 +144,15 @@ def shapes() -> Section:
         for ax, q in zip(axes, (0, Q), strict=True):
             model = hf.potential(training, SIGMA, q)
             hf.plot(model, ax=ax, paths=0, key=False)
-            ax.set_title(f"{name}: {'cylindrical' if q else 'spherical'}", fontsize="medium")
+            ax.set_title(f"{name}\n{'cylindrical' if q else 'spherical'}", fontsize="medium")
             row.append(f"{roc_auc_score(np.arange(len(tests)) >= len(held_out), model(tests)):.3f}")
         rows.append([*row, f"{model.explained:.1%}"])
     table = Table(["point set", "AUC, spherical", "AUC, cylindrical", f"variance in {Q} components"], rows)
     text = (
-        rf"Both potentials with a Gaussian kernel of $\sigma = {SIGMA}$, on generated point sets. The spherical "
-        f"one ($q = 0$) is lowest where points are densest. The cylindrical one ($q = {Q}$) has valleys that follow "
-        "their shape. The AUC is how well each tells held-out points from uniform ones in the same box."
+        rf"Both potentials with a Gaussian kernel of $\sigma = {SIGMA}$, on generated point sets. The "
+        f"spherical one ($q = 0$) is lowest where points are densest. The cylindrical one ($q = {Q}$) has "
+        "valleys that follow their shape, and dents at outliers. The AUC is how well each tells held-out "
+        "points from uniform ones in the same box."
     )
     caption = "The spherical potential (top) and the cylindrical one (bottom). White is low."
     return Section("Spherical against cylindrical", text, [Picture("kpca-shapes", caption, page)], [table])
@@ -164,8 +165,8 @@ def recall() -> Section:
     reduction = model.reduce(len(points) // 5).reduction
     assert reduction is not None
     text = (
-        "The potential is a dynamical system too, $\\dot z = -\\nabla E(z)$. Recall holds the known coordinates "
-        "and descends in the others. The line $x = 0.4$ meets the ring twice, at "
+        r"The potential is a dynamical system too, $\dot z = -\nabla E(z)$. Recall holds the known "
+        "coordinates and descends in the others. The line $x = 0.4$ meets the ring twice, at "
         f"$y = 2.2 \\pm {np.sqrt(0.7**2 - 0.4**2):.3f}$, and the table lists every minimum found along it. "
         f"A reduced set of {reduction.size} of the {len(points)} points gives this potential to "
         f"{reduction.rms_error:.0e} rms."

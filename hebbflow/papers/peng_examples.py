@@ -41,10 +41,10 @@ def line() -> Claim:
     low, median = np.quantile(cosines[:, -1], [0.05, 0.5])
     printed = float(_cosine(PRINTED_WEIGHTS, LINE_NORMAL))
     finding = (
-        f"After 200 steps the median cosine with the true normal is {median:.5f} over {len(cosines)} runs on "
-        f"{DATA_SETS} data sets, and 95% of the runs are above {low:.4f}. The paper's weights give {printed:.5f}. "
-        "It states no noise level or start: here $x$ is uniform in $[-20, 20]$, both coordinates have unit "
-        "Gaussian noise, and each start is random with norm 1/2."
+        f"After 200 steps the median cosine with the true normal is {median:.5f}, over {len(cosines)} runs "
+        f"on {DATA_SETS} data sets, and 95% of the runs are above {low:.4f}. The paper's weights give "
+        f"{printed:.5f}. It states no noise level or start: here $x$ is uniform in $[-20, 20]$, both "
+        "coordinates have unit Gaussian noise, and each start is random with norm 1/2."
     )
 
     page = new_figure((9, 3.8))
@@ -60,7 +60,7 @@ def line() -> Claim:
     left.legend(frameon=False, fontsize="small", loc="upper left")
     _band(right, 1 - cosines, None, BLUE)
     right.set(yscale="log", xlabel="step $k$", ylabel=r"$1 -$ direction cosine")
-    caption = "The paper's figures 1 and 2: the fitted line, and the median run with the middle 80% of runs."
+    caption = "The paper's figures 1 and 2: the fitted line, and the median with the middle half of the runs."
     return Claim(
         "mca.line",
         "Example 1: on 500 noisy points of $y = 8x$, 200 steps of the adaptive rule find the line.",
@@ -92,9 +92,10 @@ def surface() -> Claim:
 
     fastest = all(needed[ADAPTIVE] < steps for rate, steps in needed.items() if rate != ADAPTIVE)
     finding = (
-        f"The table has the medians of {DATA_SETS * RUNS} runs of each rate, from the same starts, on {DATA_SETS} "
-        f"data sets. The paper states no noise level or start: here {len(exact):,} points lie over a square grid "
-        f"in $(x, y)$, each coordinate has Gaussian noise of {SURFACE_NOISE}, and each start is random with norm 1/2."
+        f"The table has the medians of {DATA_SETS * RUNS} runs of each rate, from the same starts, on "
+        f"{DATA_SETS} data sets. The paper states no noise level or start: here {len(exact):,} points lie "
+        f"over a square grid in $(x, y)$, each coordinate has Gaussian noise of {SURFACE_NOISE}, and each "
+        "start is random with norm 1/2."
     )
     table = Table(["rate", f"steps to cosine {CLOSE}", f"cosine at step {SURFACE_STEPS:,}"], rows)
     fitted = figure(hf.fit(sets[0], "x**2, y**2, z**2"), size=(6.4, 5))
@@ -107,7 +108,9 @@ def surface() -> Claim:
             Picture(
                 "mca-surface", "The paper's figure 3: the noisy points, with the averaged rule's fit.", fitted
             ),
-            Picture("mca-surface-rates", "The paper's figure 4: medians, with the middle 80% of runs.", page),
+            Picture(
+                "mca-surface-rates", "The paper's figure 4: medians, with the middle half of the runs.", page
+            ),
         ],
     )
 
@@ -115,8 +118,8 @@ def surface() -> Claim:
 def pearson() -> Section:
     fit = hf.fit(PEARSON)
     text = (
-        f"Pearson (1901) fitted ten points by their perpendicular distances from a line. The averaged adaptive "
-        f"rule gives ${fit.solved}$ in {fit.run.k[-1]} steps, at an rms distance of {fit.residual:.4f}."
+        "Pearson (1901) fitted ten points by their perpendicular distances from a line. The averaged "
+        f"adaptive rule gives ${fit.solved}$, at an rms distance of {fit.residual:.4f}."
     )
     caption = "Pearson's ten points and their total least squares line."
     return Section("Pearson's line", text, [Picture("pearson-line", caption, figure(fit))])
@@ -138,6 +141,6 @@ def _cosine(weights: Array, normal: Array) -> Array:
 
 def _band(ax: Axes, values: Array, label: str | None, colour: str) -> None:
     steps = np.unique(np.geomspace(1, values.shape[1] - 1, 400).astype(int))
-    low, median, high = np.quantile(values[:, steps], [0.1, 0.5, 0.9], axis=0)
-    ax.fill_between(steps, low, high, color=colour, alpha=0.2, lw=0)
+    low, median, high = np.quantile(values[:, steps], [0.25, 0.5, 0.75], axis=0)
+    ax.fill_between(steps, low, high, color=colour, alpha=0.13, lw=0)
     ax.plot(steps, median, color=colour, lw=1.2, label=label)

@@ -71,6 +71,10 @@ def test_clusters_far_apart_lose_no_accuracy():
     np.testing.assert_allclose(potential(x, 0.5, 0)(z), expected, atol=1e-10)
 
 
+def test_lost_digits_are_noted():
+    assert "rounding" in potential(X + 1e6, q=0, kernel="polynomial", center=False).notes[-1]
+
+
 def test_default_q_is_the_fewest_that_hold_95_percent():
     shares = np.cumsum(spectrum := centred_spectrum(X, 1.0)) / spectrum.sum()
     assert potential(X, 1.0).q == 1 + np.sum(shares < 0.95)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -32,8 +31,10 @@ SLOW = 100
 NEAR_TIE = 1e-3
 """A relative gap below which the map would crawl, so that by default the flow is integrated."""
 
-WORK = 2**26
-"""Steps times their cost that a fit takes at most by default."""
+AVERAGED_STEPS = [4**i for i in range(3, 10)]
+ONLINE_STEPS = [1000 * 4**i for i in range(1, 8)]
+ONLINE_WORK = 2**26
+"""Steps times terms that an online fit takes at most by default."""
 
 UNCERTAIN = 0.2
 """A standard error of the normal, in radians, that earns a note."""
@@ -77,7 +78,7 @@ def fit(
     elif scatter.spreads[0] ** 2 > SLOW * gap > 0:
         source = Gaussian(scatter.compressed())
         notes.append(
-            "the data are ill conditioned, so the rule ran on 2 I - c inv(Q + d I), which has Q's eigenvectors"
+            "the data are ill conditioned: the rule ran on 2 I - c inv(Q + d I), which has Q's eigenvectors"
         )
     else:  # the rate starts at 1, so the data are put in units that suit it
         source = Gaussian(scatter.factor.T @ scatter.factor / scatter.spreads[0] ** 2)
@@ -102,7 +103,7 @@ def fit(
         angle := scatter.spreads[-1] / scatter.next_spread / relative_gap / len(scatter.rows) ** 0.5
     ) > UNCERTAIN:
         notes.append(
-            f"the data hardly prefer this direction: its standard error is about {min(angle, 1.6):.1g} radians"
+            f"the data hardly prefer this direction: its standard error is {min(angle, 1.6):.1g} radians"
         )
     return Fit(table, features, scatter, _signed(direction, scatter), status, run, tuple(notes))
 
@@ -114,9 +115,8 @@ def _attempts(system: System, form: Form, steps: int | None, rng: Any) -> Iterat
         yield run
         yield system.dct(4 * run.t[-1] or 1, start=run.z[0], rtol=1e-12)
         return
-    n = system.layout.size
-    first, cost, advance = (4000, max(n, 4), system.sdt) if form is Form.SDT else (64, n * n, system.ddt)
-    counts = [first * 4**i for i in range(1 + int(math.log(WORK / cost / first, 4)))]
+    online = [count for count in ONLINE_STEPS if count * system.layout.size <= ONLINE_WORK]
+    counts, advance = (online, system.sdt) if form is Form.SDT else (AVERAGED_STEPS, system.ddt)
     for count in counts if steps is None else [steps]:
         yield advance(steps=count, rng=rng)
 

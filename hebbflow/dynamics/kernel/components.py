@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hebbflow.dynamics.kernel.kernels import Array
 from hebbflow.errors import HebbflowError
@@ -84,9 +85,8 @@ def _floor(values: Array, rounding: float) -> float:
     return max(rounding, 2e-12 * float(values.max()))
 
 
-def _tied(values: Array, rounding: float) -> Array:
-    tied: Array = -np.diff(values) <= TIE * values[1:] + rounding / 10
-    return tied
+def _tied(values: Array, rounding: float) -> NDArray[np.bool_]:
+    return np.less_equal(-np.diff(values), TIE * values[1:] + rounding / 10)
 
 
 def _default(values: Array, trace: float, rounding: float) -> int:

@@ -1,6 +1,6 @@
 """The potential as a dynamical system, dz/dt = -grad E, run and drawn by the same code as a rule's flow.
 
-The solver works from the data's mean and in units of sigma, so that its tolerances mean the same for any data.
+The solver works from the data's mean and in units of sigma, so its tolerances suit any data.
 """
 
 from __future__ import annotations

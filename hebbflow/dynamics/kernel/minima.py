@@ -116,7 +116,8 @@ def _spread_starts(section: Section, data: Array) -> tuple[Array, bool]:
     candidates = candidates[np.argsort(section.value(candidates), kind="stable")]
     spacing = START_SPACING
     while True:
-        starts, left = [], candidates
+        starts: list[Array] = []
+        left = candidates
         while len(left) and len(starts) < MOST_STARTS:
             starts.append(left[0])
             left = left[np.linalg.norm(left - left[0], axis=1) > spacing]

@@ -57,7 +57,7 @@ class Recall(Result):
         answer = {
             "pattern": self.pattern,
             "recalled": self.recalled,
-            "recalled_potential": self.potential,
+            "potential": self.potential,
             "like_data": self.like_data,
             "notes": self.notes,
         }

@@ -34,8 +34,8 @@ class Reduction:
 def reduce(full: Expansion, size: int) -> Expansion:
     """Choose each centre from the data to remove the most residual of the mean and the components.
 
-    This is a Cholesky factorisation K ~ L L' with that choice of pivot. It keeps each point's squared distance
-    from the span so far, and its inner products with the residuals, so every choice allows for the refit.
+    This is a Cholesky factorisation K ~ L L' with that choice of pivot. It keeps each point's squared
+    distance from the span so far, and its products with the residuals, so each choice allows for the refit.
     """
     from scipy.linalg import solve_triangular
 

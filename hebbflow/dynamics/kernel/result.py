@@ -32,7 +32,7 @@ ROWS_SHOWN = 10
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Potential(Result):
-    """E(z): how far z lies, in feature space, from the data's mean and first q components. Call it on points."""
+    """E(z): z's squared distance, in feature space, from the data's first q components. Call it on points."""
 
     data: Dataset
     expansion: Expansion
@@ -76,7 +76,7 @@ class Potential(Result):
         if not np.isfinite(z).all():
             raise HebbflowError(f"a point has the coordinate {z[~np.isfinite(z)][0]}")
         with np.errstate(over="ignore"):
-            return np.clip((z - self.origin) / self.sigma, -FARTHEST, FARTHEST)
+            return np.asarray(np.clip((z - self.origin) / self.sigma, -FARTHEST, FARTHEST))
 
     def score(self, points: Source | None = None, **reading: Any) -> Scores:
         """E at the rows of any table, by default the data. Named columns are matched by name."""
@@ -86,7 +86,8 @@ class Potential(Result):
         try:
             table = read_table(points, **reading)
         except NoSuchColumn:  # the choice was made for the data, and these points have just those columns
-            table = read_table(points, **{**reading, "columns": None})
+            reading["columns"] = None
+            table = read_table(points, **reading)
         if table.named and self.data.named and table.names != names:
             if absent := [name for name in names if name not in table.names]:
                 raise HebbflowError(f"{table.source} has no column {absent[0]}: name them as in the data")

@@ -19,7 +19,13 @@ NEIGHBOUR_SHARE = 0.05
 """The default sigma of a Gaussian kernel is the distance within which this share of the pairs lie."""
 
 HIGHEST_DEGREE = 20
+MOST_ROWS = 100_000
+"""Even the spherical potential sums over all pairs."""
+
 WIDEST_RANGE = 1e100
+FAINT = 1e-10
+"""A mean potential below this share of k(x, x) has fewer than six good digits."""
+
 UNEVEN_SPREAD = 100
 """Columns whose spreads differ by more than this factor earn a note: one sigma cannot suit both."""
 
@@ -38,7 +44,7 @@ def potential(
 ) -> Potential:
     """Hoffmann's potential of the data: spherical for q = 0, and cylindrical along q kernel components.
 
-    The Gaussian kernel is exp(-|x - y|^2 / (2 sigma^2)). The polynomial one is (x.y / sigma^2 + coef0)^degree,
+    The Gaussian kernel is exp(-|x - y|^2 / (2 sigma^2)). The polynomial is (x.y / sigma^2 + coef0)^degree,
     by default with degree 2 and coef0 = 1, with x and y measured from the data's mean if `center`.
     `reduced` scores with that many centres in place of all the rows. Other options go to `read_table`.
     """
@@ -49,6 +55,8 @@ def potential(
         raise HebbflowError(f"sigma is a length, so it must be positive and finite, not {sigma}")
     table = read_table(data, **reading)
     n = len(table.values)
+    if n > MOST_ROWS:
+        raise HebbflowError(f"a potential trains on at most {MOST_ROWS:,} rows: score the others with --at")
     if q != 0:
         require_memory(
             3 * n**2, f"kernel PCA of {n:,} rows", "train on a sample of them, and score all with --at"
@@ -65,10 +73,12 @@ def potential(
     sigma = float(sigma or _default_sigma(function, x))
     x /= sigma
     spreads = x.std(axis=0)
-    if spreads.max() > UNEVEN_SPREAD * spreads[spreads > 0].min(initial=np.inf):
+    if spreads.any() and spreads.max() > UNEVEN_SPREAD * np.quantile(
+        spreads[spreads > 0], 0.25, method="lower"
+    ):
         widest = table.names[int(spreads.argmax())]
         notes.append(
-            f"{widest} spreads over {UNEVEN_SPREAD} times as far as another column: consider rescaling"
+            f"{widest} spreads over {UNEVEN_SPREAD} times as far as other columns: consider rescaling"
         )
     if isinstance(function, PolynomialKernel):
         notes.append(f"the kernel measures points from {'the mean' if center else 'the origin'}")
@@ -78,7 +88,7 @@ def potential(
             notes.append("with coef0 < 0 the kernel can be indefinite: E is then no squared distance")
 
     mean = np.full(n, 1 / n)
-    if q == 0:  # needs no Gram matrix, so any number of rows will do
+    if q == 0:  # needs no Gram matrix
         alphas, eigenvalues, explained = np.empty((n, 0)), np.empty(0), 0.0
     else:
         found = components(function.matrix(x, x), None if q is None else int(q))
@@ -86,6 +96,9 @@ def potential(
         explained = float(eigenvalues.sum() / found.trace) if len(eigenvalues) else 0.0
         notes += found.notes
     expansion = Expansion.of(function, x, mean, alphas)
+    lengths = function.diagonal(x)
+    if n > 1 and abs(lengths.mean() - expansion.at_mean[0] - eigenvalues.sum() / n) < FAINT * lengths.max():
+        notes.append("the data's own potential is so small that rounding blurs it: lower q or sigma")
     result = Potential(table, expansion, origin, sigma, eigenvalues, explained, tuple(notes))
     return result if reduced is None else result.reduce(reduced)
 

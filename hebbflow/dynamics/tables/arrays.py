@@ -20,7 +20,7 @@ def array_sheet(data: Any, source: str = "the array") -> Sheet:
         require_memory(math.prod(data.shape), source, "use fewer rows or columns")
         data = data.toarray()
     if isinstance(data, np.ma.MaskedArray) and data.dtype.kind in _REAL:
-        data = data.astype(float).filled(np.nan)
+        data = np.where(data.mask, np.nan, data.data)
     try:
         array = np.asarray(data)
     except ValueError:

@@ -163,7 +163,9 @@ def positions(selection: Selection, names: Sequence[str]) -> list[int]:
 def _reason_to_leave_out(column: Column, position: int) -> str | None:
     finite = np.isfinite(column.values)
     if column.text is not None:
-        others = [cell for row in np.flatnonzero(~finite) if not is_missing(cell := column.cell(row))]
+        others = [
+            cell for row in np.flatnonzero(~finite).tolist() if not is_missing(cell := column.cell(row))
+        ]
         if not others and not finite.any():
             return "empty"
         meant = np.mean([is_quantity(cell) for cell in others[:1000]]) * len(others) if others else 0
@@ -198,7 +200,7 @@ def _missing(
 ) -> NDArray[np.bool_]:
     """Where the column has no value. Any other cell that is not a finite number is an error."""
     absent = keep & ~np.isfinite(column.values)
-    for row in np.flatnonzero(absent):
+    for row in np.flatnonzero(absent).tolist():
         cell = column.cell(row)
         if allowed and is_missing(cell):
             continue

@@ -190,5 +190,5 @@ def _convert(copy: Path, layout: Layout, certain: bool) -> list[Column]:
         unread = np.flatnonzero(np.isnan(values[key]))
         values[key] = np.array(values[key])
         values[key][unread] = [number(cell, layout.decimal, certain=certain) for cell in cells[unread]]
-    names = layout.names or [None] * layout.width
+    names: Sequence[str | None] = layout.names or [None] * layout.width
     return [Column(name, values[key], text.get(key)) for name, key in zip(names, keys, strict=True)]

@@ -21,7 +21,9 @@ DELIMITERS = ("\t", ";", "|", ",", SPACES)
 """In order of precedence: a comma or a space may also lie inside a number or a label."""
 
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
-_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?]|\d)|%|//)")
+# Neither a spreadsheet's #N/A nor a label such as #ff0000 with numbers after it starts a comment.
+_COMMENT = re.compile(r"\s*(#|%|//)(?!N/A|[A-Z/0]+[!?]|\d|\w.*[\s,;|][-+]?\.?\d)")
+_PHRASE = re.compile(r"[^\W\d]\S* ")
 _UNIT = re.compile(r"[(\[].*[)\]]|")
 
 Line = tuple[int, str]
@@ -68,7 +70,8 @@ def find_layout(
     body = [row for row in rows if not is_comment(row.text) and any(map(is_quantity, row.cells))]
     if not body:
         raise HebbflowError(f"{source} holds no rows of numbers: if it should, check --delimiter and --skip")
-    width = _usual_width(body)
+    filled = max(i + 1 for row in body for i, cell in enumerate(row.cells) if cell)
+    width = min(_usual_width(body), filled)  # a separator at the end of each line adds no column
     numeric = [i for i in range(width) if _is_numeric([row.cells[i] for row in body if i < len(row.cells)])]
 
     if header is None:
@@ -93,7 +96,8 @@ def find_layout(
         names = _names(source, heading, data, width, delimiter)
         width = len(names)
     notes = [f"passed over line {row.line}: {quoted(row.text)}" for row in titles if not is_comment(row.text)]
-    if decimal is None and (decimal := _decimal(source, data, numeric)) == ",":
+    decimal = decimal or _decimal(source, data, numeric)
+    if decimal == ",":
         notes.append("read the commas as decimal marks")
     return Layout(delimiter, decimal, width, names, data[0].line, notes)
 
@@ -124,8 +128,9 @@ def _delimiter(head: Sequence[Line], decimal: str | None) -> str:
         return even * sum(bool(marks(cell)) or is_quantity(cell) / 2 for cell in cells) / len(cells)
 
     scores = {delimiter: score(delimiter) for delimiter in DELIMITERS}
-    if scores[SPACES] and any(scores[delimiter] for delimiter in ";|"):
-        del scores[SPACES]  # then the spaces lie inside cells, as in "plot 7;1,5"
+    for other in DELIMITERS[:-1]:
+        if scores[other] and any(_PHRASE.match(cell) for row in _rows(lines, other) for cell in row.cells):
+            scores[SPACES] = 0  # the spaces lie inside labels, as in "plot 7,1.5"
     best = max(scores, key=scores.__getitem__)
     # One column, unless its commas turn out to separate cells.
     return best if scores[best] else ";" if decimal == "," else ","

@@ -42,7 +42,7 @@ def read_table(
     """
     text: dict[str, Any] = dict(zip(_TEXT_OPTIONS, (delimiter, decimal, header, skip, encoding), strict=True))
     given = {**text, "skip": skip or None, "variable": variable}
-    for name in given.keys() - applicable(source, given).keys():
+    for name in sorted(given.keys() - applicable(source, given).keys()):
         if given[name] is not None:
             raise HebbflowError(
                 f"--{name} applies only to a {'text' if name in text else '.npz or .mat'} file"
@@ -56,8 +56,8 @@ def read_table(
         try:
             sheet = binary_sheet(path, variable) if suffix in _BINARY else text_sheet(path, **text)
         except OSError as error:
-            name = nearest(str(path), EMBEDDED)
-            hint = f". For the embedded data, write {name}" if name else ""
+            meant = nearest(str(path), EMBEDDED)
+            hint = f". For the embedded data, write {meant}" if meant else ""
             raise HebbflowError(f"cannot read {source!s}: {error.strerror}{hint}") from None
     elif isinstance(source, str):
         sheet = embedded_sheet(source)
