@@ -20,7 +20,7 @@ MOST_NAMED = 8
 
 @draw.register
 def _draw_branch(result: Branch, ax: Axes, measure: str | None = None) -> None:
-    """`measure` is an expression of the state, or "growth". By default it is each unit's norm, or the state."""
+    """`measure` is an expression of the state, or "growth". The default is the norms, or the state."""
     curves, ylabel = _curves(result, measure)
     # A segment that ends at a bifurcation has the stability of its other end.
     before, after = result.stability[:-1], result.stability[1:]
@@ -74,6 +74,8 @@ def _frame(ax: Axes, span: Array, heights: Array) -> None:
     """The whole range, logarithmic axes over many decades, and no magnified rounding."""
     if span.min() > 0 and span.max() > 300 * span.min():
         ax.set_xscale("log")
+    elif ax.get_xscale() == "linear":
+        ax.locator_params(axis="x", nbins=5)
     if not (heights := heights[np.isfinite(heights)]).size:
         return
     low, high = heights.min(), heights.max()

@@ -72,7 +72,11 @@ def _draw_map(
     }
     for example in result.claim.counterexamples if result.claim else ():
         shape = "X" if example.refutes == "sufficient" else "D"
-        style = {"marker": shape, "markersize": 10 if shape == "X" else 7, "markeredgecolor": "white"}
+        style: dict[str, Any] = {
+            "marker": shape,
+            "markersize": 10 if shape == "X" else 7,
+            "markeredgecolor": "white",
+        }
         ax.plot(*place(example.point), color=VERMILION, label=f"not {example.refutes}", **style, **dot)
     for words, point in marks:
         x, y = place(point)
@@ -103,7 +107,7 @@ def _plane(result: StabilityMap, ax: Axes, claimed: str, boundary_label: str, co
         mesh = ax.pcolormesh(x, y, speeds.T, cmap=SPEEDS, norm=LogNorm(low, high), rasterized=True)
         if colorbar:
             bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.025, 0, 0.03, 1)), label=_rate_label(result))
-            decades = ticker.LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5))
+            decades = ticker.LogLocator(subs=(1,) if high > 1000 * low else (1, 2, 5))
             bar.set_ticks(decades if high > 8 * low else ticker.MaxNLocator(4))
             bar.ax.yaxis.set_major_formatter("{x:g}")
             bar.minorticks_off()

@@ -34,12 +34,20 @@ def test_the_parabola(alphas):
 def test_the_notes_bound_is_neither_sufficient_nor_necessary(alphas):
     assert (alphas.claim.sufficient, alphas.claim.necessary) == (False, False)
     examples = {item.stability: item for item in alphas.claim.counterexamples}
-    assert examples["none"].run.status == "diverged" and not examples["unstable"].run.learned
+    assert not examples["unstable"].run.learned
     assert examples["stable"].run.status == "converged" and examples["stable"].run.learned
     for item in examples.values():
         a1, a3 = item.point.values()
         assert (a1 > -3 * a3) == (item.refutes == "sufficient") == (not (a3 < 0 and a1**2 > -36 * a3))
     assert examples["stable"].clearance >= 4
+
+
+def test_a_counterexample_where_the_solution_has_vanished():
+    vary = {"alpha1": np.linspace(0.5, 2, 21), "alpha3": np.linspace(-0.2, -0.001, 21)}
+    test = stability_map(hf.System("nonlinear-pca", SOURCE), vary, claim="alpha1 > -alpha3 * lambda1").claim
+    (example,) = test.counterexamples
+    assert (test.sufficient, test.necessary, example.stability) == (False, True, "none")
+    assert example.run.status == "diverged" and example.clearance >= 4
 
 
 def test_the_rate_is_the_slowest_multiplier():

@@ -1,4 +1,4 @@
-"""The closed form, the branch and the map answer one question, so they must agree, and with the known answer."""
+"""The closed form, the branch and the map must agree with one another and with the known answer."""
 
 import numpy as np
 import pytest

@@ -104,4 +104,5 @@ def _absent(family: Family, low: float, high: float) -> str:
             "choose another range, or give a fixed point as the start"
         )
     last = values[np.broadcast_to(found, values.shape)][-1]
-    return f"{problem} at {family.name} = {low:g}. There is one at {last:g}: begin the range there, as in {last:g}:{low:g}"
+    mend = f"begin the range there, as in {last:g}:{low:g}"
+    return f"{problem} at {family.name} = {low:g}. There is one at {last:g}: {mend}"

@@ -66,17 +66,15 @@ def bifurcations(
     notes = [] if is_whole else notes
 
     def point(place: float, kind: BifurcationKind, count: int, eigenvalue: complex) -> Bifurcation:
-        u, layout = curve.piece(place)(place), family.asked.grid.base.layout
-        # A value of 0 is found only to the rounding of the range.
-        value = float(u[-1]) if abs(u[-1]) > 1e-12 * curve.piece(place).scale[-1] else 0.0
-        return Bifurcation(value, kind, count, eigenvalue, layout.unpack(u[:-1]), u[:-1], place)
+        z, layout = curve.piece(place)(place)[:-1], family.asked.grid.base.layout
+        return Bifurcation(_value(curve, place), kind, count, eigenvalue, layout.unpack(z), z, place)
 
     points, turns = [], list(_turns(curve))
     for crossing in found:
         if crossing.is_jump:
             notes.append(
-                f"at {family.name} = {curve.piece(crossing.s)(crossing.s)[-1]:.8g} an eigenvalue jumps across the "
-                "edge of stability: the rule is not smooth there, so this is no bifurcation with a name."
+                f"at {family.name} = {_value(curve, crossing.s):.8g} an eigenvalue jumps across the edge of "
+                "stability: the rule is not smooth there, so this is no bifurcation with a name."
             )
             continue
         kinds = [_kind(*pair, is_map) for pair in zip(crossing.eigenvalues, crossing.drift, strict=True)]
@@ -96,6 +94,13 @@ def bifurcations(
     inner = [turn for turn in turns if SAME_PLACE < turn < curve.pieces[-1].last - SAME_PLACE]
     points += [point(turn, BifurcationKind.BRANCH, 1, 0j) for turn in inner]
     return sorted(points, key=lambda item: item.arclength), notes
+
+
+def _value(curve: Curve, s: float) -> float:
+    """p at this arclength. A value of 0 is found only to the rounding of the range."""
+    piece = curve.piece(s)
+    value = float(piece(s)[-1])
+    return value if abs(value) > 1e-11 * piece.scale[-1] else 0.0
 
 
 def _kind(s: complex, drift: float, is_map: bool) -> BifurcationKind:

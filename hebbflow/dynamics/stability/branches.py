@@ -233,7 +233,7 @@ def _described(family: Family, curve: Curve, dimension: int, goal: float, notes:
             (stability[[0, -1]] == Stability.MARGINAL) & (stability[[1, -2]] != Stability.MARGINAL)
         ]
         notes += [
-            f"the solution is marginal at {family.name} = {end:g}. A bifurcation at an end of the range is not listed."
+            f"the solution is marginal at {family.name} = {end:g}: widen the range to see why."
             for end in ends
             if (family.name, end) != (RATE, 0)
         ]

@@ -26,6 +26,9 @@ from hebbflow.symbolic.tree import Expr
 EDGE = 1e-10
 """A cell lies on the claim's own boundary if a relative change of this size in its values can turn it."""
 
+CLEAR = 2
+"""The depth in cells from which a counterexample is well inside its region."""
+
 MOST = 3
 """Counterexamples of each kind."""
 
@@ -154,6 +157,10 @@ def check_claim(asked: Question, claim: Claim, cells: Cells) -> ClaimTest:
                 f"in {against.sum()} cells the eigenvalues say that the claim is not {refutes}, "
                 "but no run bore that out."
             )
+        elif examples and max(item.clearance for item in examples) < CLEAR:
+            notes.append(
+                f"the claim fails to be {refutes} only in a thin strip: look there with a finer grid."
+            )
         elif verdicts[refutes] is None:
             notes.append(f"the solution is marginal in a whole region, so the claim may not be {refutes}.")
     if not (holds & grid.valid).any():
@@ -192,7 +199,7 @@ def _counterexamples(asked: Question, cells: Cells, against: Flags, refutes: str
         regions += [_inmost(labels == label) for label in largest]
     regions.sort(key=lambda region: -region[0][1])
     # Slivers add nothing beside a broad region.
-    waiting = [region for region in regions if region[0][1] >= min(2, regions[0][0][1])]
+    waiting = [region for region in regions if region[0][1] >= min(CLEAR, regions[0][0][1])]
     for _ in range(TRIES):
         if not waiting:
             return
@@ -212,7 +219,8 @@ def _inmost(region: Flags) -> list[tuple[Cell, float]]:
         padded = ndimage.distance_transform_edt(np.pad(inside, margins))
         return np.asarray(padded[tuple(slice(1, -1) if a else slice(None) for a, _ in margins)])
 
-    clearance, left, chosen = depths(region), region.copy(), []
+    clearance, left = depths(region), region.copy()
+    chosen: list[tuple[Cell, float]] = []
     while left.any() and len(chosen) < TRIES:
         ties = np.flatnonzero((depth := depths(left)) == depth.max())
         cell = tuple(map(int, np.unravel_index(ties[len(ties) // 2], region.shape)))

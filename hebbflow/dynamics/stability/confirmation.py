@@ -42,7 +42,7 @@ def confirming_run(asked: Question, cells: Cells, cell: Cell) -> Run | None:
 
 def _nearest_solution(asked: Question, cells: Cells, cell: Cell) -> Array:
     """The cell's own, or else that of the nearest cell where one is stable, or exists at all."""
-    exists = np.isfinite(cells.z).all(-1)
+    exists = np.isfinite(cells.z[..., 0])
     if exists[cell]:
         return np.asarray(cells.z[cell])
     for found in (cells.stability == Stability.STABLE, exists):

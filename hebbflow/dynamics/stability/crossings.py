@@ -55,7 +55,8 @@ class Spectra:
                 values, tolerance = values + step * np.abs(eigenvalues) / 2, tolerance * (1 + np.abs(step))
             is_neutral = np.abs(values / tolerance).argsort(-1).argsort(-1) < self.neutral
         order = np.where(is_neutral, np.nan, -values).argsort(-1)[:, : values.shape[-1] - self.neutral]
-        return Margins(*(np.take_along_axis(part, order, -1) for part in (eigenvalues, values, tolerance)))
+        kept = np.arange(len(s))[:, None], order
+        return Margins(eigenvalues[kept], values[kept], tolerance[kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ def crossings(family: Family, curve: Curve, dimension: int, s: Array) -> tuple[l
 
 
 def _may_cross(s: Array, values: Array, tolerance: Array) -> Array:
-    """(intervals, margins): whether the margin bends, and could reach 0 at twice the steepest slope nearby."""
+    """(intervals, margins): whether one bends, and could reach 0 at twice the steepest slope nearby."""
     width, size = np.diff(s)[:, None], np.abs(values)
     with np.errstate(all="ignore"):
         padded = np.pad(np.diff(values, axis=0) / width, ((1, 1), (0, 0)))

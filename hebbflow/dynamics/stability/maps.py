@@ -34,7 +34,7 @@ class StabilityMap(Result):
     subject: str
     stability: NDArray[np.str_]
     rate: Array
-    """The slowest rate of convergence, per unit time or per step. It is negative where a disturbance grows."""
+    """The slowest rate of convergence, per unit time or per step. Negative where a disturbance grows."""
     z: Array
     claim: ClaimTest | None
     notes: tuple[str, ...]

@@ -13,7 +13,7 @@ SPLIT = 1e-2
 
 
 def transverse_eigenvalues(flow: Flow, z: Array, dimension: int) -> tuple[Spectrum, Array]:
-    """(rows, d - dimension) at the fixed points z, NaN where there is no Jacobian; and their tolerance (rows, 1)."""
+    """(rows, d - dimension), NaN where there is no Jacobian; and each row's tolerance (rows, 1)."""
     eigenvalues = np.full((len(z), z.shape[-1] - dimension), np.nan, dtype=complex)
     tolerance = np.full((len(z), 1), np.nan)
     with np.errstate(all="ignore"):
