@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 RTOL = 1e-8
 """Enough for a path to be right to 1e-6."""
 
+WORKING = 2**21
+"""Numbers in one working array."""
+
 _SHORTEST_CHUNK, _LONGEST_CHUNK = 1e-3, 1.0  # in estimated seconds
 _REMOTE_CHUNKS, _MOST_CHUNKS = 64, 2048
 _BLOCK = 32  # lanes that a kernel takes together, at most

@@ -1,4 +1,4 @@
-"""The statuses of a large batch. What many runs share is judged once, and the engine does the looking ahead."""
+"""The statuses of a large batch of runs. A fixed point that many of them share is judged once."""
 
 from __future__ import annotations
 
@@ -7,27 +7,18 @@ from concurrent.futures import Executor
 import numpy as np
 
 from hebbflow.dynamics.engine import Cancel, Stop
-from hebbflow.dynamics.ensembles.batch import Batch, pieces
-from hebbflow.dynamics.ensembles.paths import SOLVER
+from hebbflow.dynamics.ensembles.batch import WORKING, Batch, pieces
+from hebbflow.dynamics.ensembles.oscillations import SAMPLES, oscillations
 from hebbflow.dynamics.ensembles.workers import share
 from hebbflow.dynamics.points import verdict
-from hebbflow.dynamics.points.flow import CHUNK, DENSE_LIMIT, Array, Flags, Index, length
+from hebbflow.dynamics.points.flow import CHUNK, Array, Flags, Index
 from hebbflow.dynamics.points.newton import newton
-from hebbflow.dynamics.runs import cycles, rest
+from hebbflow.dynamics.runs import rest
 from hebbflow.dynamics.runs.judge import Outcome, judge
-from hebbflow.dynamics.runs.path import Cycle, turns_back
 from hebbflow.dynamics.runs.status import Form, Status
 
 ALIKE = rest.REST / 10
 """States within this relative distance of each other share a verdict."""
-CHAOS = 40.0
-"""A tangent that stretches by e to this power has outgrown anything that leaving a saddle could give it."""
-
-_PIECE = 2**21  # numbers in a working array
-_SHORT_PERIOD = 4
-_TRANSIENT, _CHAOS_STEPS = 128, 1024
-_SAMPLES = 64  # of a flow's path, to see whether it swings with a steady amplitude
-_SHORTEST_LOOK, _LONGEST_LOOK = 400.0, 20_000.0  # in a flow's fastest time scale
 
 
 def outcomes(batch: Batch, stop: Array, span: float | Array, executor: Executor | None = None) -> Outcome:
@@ -42,14 +33,9 @@ def outcomes(batch: Batch, stop: Array, span: float | Array, executor: Executor 
         return np.flatnonzero((codes == Status.RUNNING.code) & among)
 
     def look_ahead(lanes: Index) -> None:
-        parts = pieces(
-            lanes, _PIECE // (16 * size) if batch.form is Form.DDT else _PIECE // (_SAMPLES * size)
-        )
-        if batch.form is Form.DDT:
-            seen = share(_map_cycles, [batch.take(part) for part in parts], executor, "Looking for cycles")
-        else:
-            work = [(batch.take(part), np.broadcast_to(span, len(codes))[part]) for part in parts]
-            seen = share(_flow_cycles, work, executor, "Looking for cycles", threads=False)
+        parts = pieces(lanes, WORKING // (SAMPLES * size))
+        work = [(batch.take(part), np.broadcast_to(span, len(codes))[part]) for part in parts]
+        seen = share(oscillations, work, executor, "Looking for cycles")
         for part, cycle in zip(parts, seen, strict=True):
             codes[part[cycle.oscillating]] = Status.OSCILLATING.code
             outcome.period[part], outcome.lyapunov[part] = cycle.period, cycle.lyapunov
@@ -116,78 +102,3 @@ def _spectrum(batch: Batch, cancel: Cancel) -> tuple[Array, Flags, Array]:
 def _at_rest(batch: Batch, cancel: Cancel) -> Array:
     with np.errstate(all="ignore"):
         return judge(batch.model, batch.z, batch.form, eta=batch.eta(), start=batch.start, cycles=False).codes
-
-
-def _map_cycles(batch: Batch, cancel: Cancel) -> Cycle:
-    """Short cycles first, then plain chaos, and only for what is left the long window that tells all."""
-    cycle = Cycle.none(batch.size)
-    with np.errstate(all="ignore"):
-        orbit = (
-            batch.job(2 * _SHORT_PERIOD, record=batch.k + np.arange(2 * _SHORT_PERIOD + 1)).run(cancel).path
-        )
-        cycle.period[:] = cycles.map_period(orbit)
-        cycle.oscillating[:] = cycle.period > 0
-        step = length(orbit[:, -1] - orbit[:, -2])
-        if not len(left := np.flatnonzero(~cycle.oscillating & (step > rest.ROUNDING * length(batch.z)))):
-            return cycle
-        tail = batch.k + np.arange(_CHAOS_STEPS - 15, _CHAOS_STEPS + 1)
-        ahead = batch.take(left).job(_CHAOS_STEPS, record=tail, lyapunov=_TRANSIENT).run(cancel)
-        assert ahead.exponent is not None
-        stays = length(ahead.state) < 1e3 * length(orbit[left].reshape(len(left), -1))
-        chaotic = (ahead.exponent * (_CHAOS_STEPS - _TRANSIENT) > CHAOS) & stays
-        cycle.oscillating[left[chaotic]], cycle.lyapunov[left[chaotic]] = True, ahead.exponent[chaotic]
-        moves = length(ahead.state - ahead.path[:, -2]) > rest.REST / 100 * length(ahead.state)
-        for part in pieces(left[~chaotic & stays & moves], _PIECE // (cycles.WINDOW * batch.z.shape[-1])):
-            seen = _window(batch.take(part), cancel)
-            cycle.oscillating[part], cycle.period[part] = seen.oscillating, seen.period
-            cycle.lyapunov[part] = seen.lyapunov
-    return cycle
-
-
-def _window(batch: Batch, cancel: Cancel) -> Cycle:
-    """Long cycles, tori and weak chaos, by the tests that a single run gets."""
-    window, half = cycles.WINDOW, cycles.WINDOW // 2
-    whole = batch.job(window, record=batch.k + np.arange(window), lyapunov=0).run(cancel)
-    late = batch.job(window, lyapunov=half).run(cancel)
-    assert whole.exponent is not None and late.exponent is not None
-    stretch = np.zeros((batch.size, window))
-    stretch[:, -1] = whole.exponent * window
-    stretch[:, half] = stretch[:, -1] - late.exponent * half
-    period = cycles.map_period(whole.path[:, : 2 * cycles.LONGEST_PERIOD + 1])
-    cycle = Cycle(period > 0, period, np.where(period > 0, late.exponent, np.nan))
-    return cycles.with_wandering(
-        cycle, ~cycle.oscillating & turns_back(whole.path), whole.path, stretch, window
-    )
-
-
-def look_time(batch: Batch, span: float | Array) -> Array:
-    """How long to watch flows that have run for `span`, to see what they keep doing."""
-    scale = batch.time_scale()
-    return np.asarray(np.clip(span, _SHORTEST_LOOK * scale, _LONGEST_LOOK * scale))
-
-
-def _flow_cycles(work: tuple[Batch, Array], cancel: Cancel) -> Cycle:
-    """The engine picks the lanes that swing with a steady amplitude. Only those need their period sought."""
-    batch, span = work
-    cycle, time = Cycle.none(batch.size), look_time(batch, span)
-    # At uneven times, so that no period can hide between them.
-    record = np.sort(np.random.default_rng(0).random(_SAMPLES))
-    with np.errstate(all="ignore"):
-        path = batch.job(time, record=record).run(cancel).path
-        early, late = (rest.largest(np.ptp(half, axis=1)) for half in np.split(path, 2, axis=1))
-        swings = (np.abs(np.log(early / late)) < 0.7) & (late > rest.REST * rest.largest(batch.z))
-        if not len(left := np.flatnonzero(swings & turns_back(path))):
-            return cycle
-        exponent = batch.take(left).job(2 * time[left], lyapunov=0.1).run(cancel).exponent
-        assert exponent is not None
-        chaotic = exponent * 1.8 * time[left] > CHAOS
-        cycle.oscillating[left[chaotic]], cycle.lyapunov[left[chaotic]] = True, exponent[chaotic]
-        size = batch.z.shape[-1]
-        for part in (
-            pieces(left[~chaotic], 8 * _PIECE // (cycles.WINDOW * size)) if size <= DENSE_LIMIT else ()
-        ):
-            with SOLVER:
-                seen = cycles.flow_cycles(batch.take(part).model.field, batch.z[part])
-            cycle.oscillating[part], cycle.period[part] = seen.oscillating, seen.period
-            cycle.lyapunov[part] = seen.lyapunov
-    return cycle

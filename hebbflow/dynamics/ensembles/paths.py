@@ -24,9 +24,7 @@ STILL = 1e-15
 DRIFT = 1e-10
 """A flow rests once, at its present speed, it would move by this share of its size in all its time."""
 
-SOLVER = threading.Lock()
-"""Held around LSODA, which in some versions of SciPy keeps its state in globals."""
-
+_SOLVER = threading.Lock()  # in some versions of SciPy, LSODA keeps its state in globals
 _FEW_STEPS = 1000  # a flow that needs no more is not worth stopping early
 _SOLVER_SECONDS = 0.2  # what solve_ivp takes for a stiff lane, and so what the engine may spend on it first
 _LEAST_BUDGET = 20_000
@@ -96,7 +94,7 @@ def _solve(work: tuple[Batch, Lanes, float, Array], cancel: Cancel) -> Lanes:
     model, origin, state = batch.model.select(0), float(lane.t[0]), lane.state[0]
     due = np.flatnonzero(record * time > origin)
     times = np.union1d(record[due] * time - origin, [time - origin])
-    with SOLVER:
+    with _SOLVER:
         path = integrate(
             model,
             state,

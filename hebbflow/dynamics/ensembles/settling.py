@@ -15,6 +15,7 @@ from hebbflow.dynamics.ensembles.outcomes import outcomes
 from hebbflow.dynamics.ensembles.paths import advance
 from hebbflow.dynamics.points.flow import Array, Flags, Index
 from hebbflow.dynamics.runs import defaults, measures, options
+from hebbflow.dynamics.runs.cycles import STRETCHED
 from hebbflow.dynamics.runs.judge import Outcome
 from hebbflow.dynamics.runs.rates import Rate
 from hebbflow.dynamics.runs.status import Form, Status
@@ -28,6 +29,7 @@ GROWTH = 4
 
 _FIRST_STEPS, _MAP_LEGS = 1024, 7  # 5.6 million steps in all
 _FIRST_TIME, _FLOW_LEGS = 200.0, 5  # in the fastest time scale
+_PATIENT_LEGS = 3
 _LEG_SECONDS = 10.0  # a later leg of a map is left out if it is estimated to take longer
 
 
@@ -118,7 +120,12 @@ def prepare(
 
 
 def settle(
-    batch: Batch, span: float | None, executor: Executor | None = None, *, lazily: bool = False
+    batch: Batch,
+    span: float | None,
+    executor: Executor | None = None,
+    *,
+    lazily: bool = False,
+    legs: int | None = None,
 ) -> Ends:
     """Run for `span`, or without one in ever longer legs, each for the lanes that have no outcome yet.
 
@@ -132,7 +139,7 @@ def settle(
     z, stop = np.empty((batch.size, batch.z.shape[-1])), np.zeros(batch.size, np.int8)
     total, outcome = np.zeros(batch.size), Outcome(np.zeros_like(stop), *np.zeros((2, batch.size)))
     part, lanes_left = batch, np.arange(batch.size)
-    for leg in range(_FLOW_LEGS + 1 if batch.form is Form.DCT else _MAP_LEGS):
+    for leg in range(legs or (_FLOW_LEGS + 1 if batch.form is Form.DCT else _MAP_LEGS)):
         if (length := _leg_length(part, leg)) is None:
             break
         lanes = advance(part, length, (), executor)
@@ -140,13 +147,36 @@ def settle(
         found = outcomes(part, lanes.stop, length, executor)
         z[lanes_left], stop[lanes_left] = lanes.state, lanes.stop
         total[lanes_left] += length
-        for name in ("codes", "period", "lyapunov"):
-            getattr(outcome, name)[lanes_left] = getattr(found, name)
-        going = np.flatnonzero((found.codes == Status.RUNNING.code) & (lanes.stop != Stop.UNFINISHED))
+        _put(outcome, lanes_left, found)
+        is_open = found.codes == Status.RUNNING.code
+        if leg < _PATIENT_LEGS:  # what has no period and does not stretch may be slow to reach its cycle
+            stretch = found.lyapunov * (_FIRST_STEPS if batch.form is Form.DDT else length)
+            is_open |= np.isnan(found.period) & (stretch < STRETCHED)
+        going = np.flatnonzero(is_open & (lanes.stop != Stop.UNFINISHED))
         if not len(going):
             break
         part, lanes_left = part.take(going), lanes_left[going]
     return Ends(batch.moved(z), stop, total, outcome)
+
+
+def settle_average(ends: Ends, executor: Executor | None = None) -> Ends:
+    """Where the averaged flow takes a row of per-sample runs from their ends. Those that diverged stay so."""
+    batch = replace(ends.batch, form=Form.DCT, rate=None, seeds=None)
+    z, stop, span = ends.z.copy(), ends.stop.copy(), np.zeros(batch.size)
+    outcome = Outcome(*(values.copy() for values in vars(ends.outcome).values()))
+    if len(kept := np.flatnonzero(stop != Stop.DIVERGED)):
+        further = settle(batch.take(kept), None, executor)
+        z[kept], stop[kept], span[kept] = further.z, further.stop, further.span
+        _put(outcome, kept, further.outcome)
+    return Ends(batch.moved(z), stop, span, outcome)
+
+
+def _put(outcome: Outcome, lanes: Index, part: Outcome) -> None:
+    outcome.codes[lanes], outcome.period[lanes], outcome.lyapunov[lanes] = (
+        part.codes,
+        part.period,
+        part.lyapunov,
+    )
 
 
 def rate_text(batch: Batch) -> str | None:

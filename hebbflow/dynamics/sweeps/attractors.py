@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hebbflow.dynamics.engine import Cancel, Stop
-from hebbflow.dynamics.ensembles.batch import Batch, pieces, run_job
-from hebbflow.dynamics.ensembles.outcomes import look_time
+from hebbflow.dynamics.ensembles.batch import WORKING, Batch, pieces, run_job
+from hebbflow.dynamics.ensembles.oscillations import look_time
 from hebbflow.dynamics.ensembles.settling import Ends
 from hebbflow.dynamics.ensembles.workers import share
 from hebbflow.dynamics.points import verdict
@@ -28,7 +28,6 @@ POINTS = 128
 EXPONENT_STEPS = 8192
 """The fewest steps of a map over which an exponent is averaged."""
 
-_PIECE = 2**21  # numbers in a working array
 _SAMPLES, _TURNS = 2048, 8  # a flow's cycle is sampled so often, over so many periods
 
 
@@ -42,7 +41,10 @@ class Observable:
     def name(self, model: Model) -> str:
         if self.text is not None or not measures.has_units(model):
             return self.text or model.layout.labels[0]
-        return f"unit 1 along v{self._target(model) + 1}"
+        state = model.rule.states[0]
+        if model.rule.weights is not state.symbol:
+            return f"unit 1 along v{self._target(model) + 1}"
+        return f"v{self._target(model) + 1}' {state.name}" + "[:,0]" * (state.kind.name == "matrix")
 
     def __call__(self, batch: Batch, z: Array) -> Array:
         model = batch.model
@@ -69,7 +71,7 @@ def orbits(ends: Ends, observable: Observable, count: int, executor: Executor | 
     resting, moving = _resting_and_moving(ends)
     values[resting] = observable.final(ends)[resting, None]
     stored = max(_SAMPLES, 16 * count) if batch.form is Form.DCT else count
-    parts = pieces(moving, min(_PIECE // (stored * batch.z.shape[-1]), 4096))
+    parts = pieces(moving, min(WORKING // (stored * batch.z.shape[-1]), 4096))
     spans = np.broadcast_to(ends.span, batch.size)
     work = [
         (batch.take(part), observable, count, stored, spans[part], ends.outcome.period[part])

@@ -13,6 +13,7 @@ from hebbflow.dynamics.ensembles.settling import Ends, rate_text
 from hebbflow.dynamics.grids import Grid
 from hebbflow.dynamics.points.flow import Array, Flags
 from hebbflow.dynamics.runs import status
+from hebbflow.dynamics.runs.cycles import STRETCHED, WINDOW
 from hebbflow.dynamics.runs.status import Form, Status
 from hebbflow.errors import require_memory
 from hebbflow.results import JSON_FORMAT, Result, Summary, Table, jsonable, show
@@ -21,9 +22,10 @@ if TYPE_CHECKING:
     import xarray
 
 OUTCOME, LYAPUNOV, ORBIT = "outcome", "lyapunov", "orbit"
-MASKED = "masked"
+MASKED, NOT_LEARNED = "masked", "converged, not learned"
+NO_PERIOD, CHAOTIC = "oscillating, no period found", "chaotic"
 
-_ROWS = 30
+_ROWS, _COMMON = 30, 12
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -81,12 +83,14 @@ class Sweep(Result):
     @cached_property
     def kinds(self) -> NDArray[np.str_]:
         """The statuses told apart further: by what was learned, and by a map's period."""
-        table = np.array([*(item.value for item in Status), MASKED, "converged, not learned", "aperiodic"])
+        table = np.array([*(item.value for item in Status), MASKED, NOT_LEARNED, NO_PERIOD, CHAOTIC])
         index = np.where(self.grid.valid, self._shaped(self.ends.outcome.codes), len(Status)).astype(int)
         if self.learned is not None:
             index[(index == Status.CONVERGED.code) & ~self.learned] = len(Status) + 1
         index[(index == Status.OSCILLATING.code) & np.isnan(self.period)] = len(Status) + 2
         if self.form is Form.DDT:
+            stretches = self._shaped(self.ends.outcome.lyapunov) * WINDOW / 2 > STRETCHED
+            index[(index == len(Status) + 2) & stretches] = len(Status) + 3
             periods, which = np.unique(self.period[self.period > 1], return_inverse=True)
             index[self.period > 1] = len(table) + which
             table = np.append(table, [f"period {period:.0f}" for period in periods])
@@ -184,6 +188,6 @@ class Sweep(Result):
                 ]
                 return Table([f"{name} from", "to", "outcome", "cells"], rows)
         names, totals = np.unique(kinds, return_counts=True)
-        return Table(
-            ["outcome", "cells"], [(names[i], totals[i]) for i in np.argsort(-totals, kind="stable")]
-        )
+        caption = f"The {_COMMON} commonest of {len(names)}" * (len(names) > _COMMON)
+        order = np.argsort(-totals, kind="stable")[:_COMMON]
+        return Table(["outcome", "cells"], [(names[i], totals[i]) for i in order], caption)

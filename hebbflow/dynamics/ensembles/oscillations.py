@@ -1,0 +1,150 @@
+"""Whether many runs oscillate. The tests are a single run's, and the engine does the looking ahead."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hebbflow.dynamics.engine import Cancel
+from hebbflow.dynamics.ensembles.batch import WORKING, Batch, pieces
+from hebbflow.dynamics.points.flow import Array, Index, length
+from hebbflow.dynamics.runs import cycles, rest
+from hebbflow.dynamics.runs.path import Cycle, turns_back
+from hebbflow.dynamics.runs.status import Form
+
+CHAOS = 40.0
+"""A tangent that stretches by e to this power has outgrown anything that leaving a saddle could give it."""
+SAMPLES = 32
+"""Of a flow's path, to see whether it swings at all; and the most states a lane holds in a first look."""
+
+_SHORT_PERIOD = 4
+_TRANSIENT, _CHAOS_STEPS = 128, 1024
+_SHORTEST_LOOK, _LONGEST_LOOK = 400.0, 20_000.0  # in a flow's fastest time scale
+_FLOW_WINDOW = 1024
+_RETURNS = 8  # crossings of a flow's section that may close its cycle
+_CLOSED = 1e-5  # a return closes it if it is this near, relative to the path's extent
+
+
+def look_time(batch: Batch, span: float | Array) -> Array:
+    """How long to watch flows that have run for `span`, to see what they keep doing."""
+    scale = batch.time_scale()
+    return np.asarray(np.clip(span, _SHORTEST_LOOK * scale, _LONGEST_LOOK * scale))
+
+
+@np.errstate(all="ignore")
+def oscillations(work: tuple[Batch, Array], cancel: Cancel) -> Cycle:
+    """How a row of runs goes on, each having run for its span."""
+    batch, span = work
+    return _of_flows(batch, span, cancel) if batch.form is Form.DCT else _of_maps(batch, cancel)
+
+
+def _of_maps(batch: Batch, cancel: Cancel) -> Cycle:
+    """Short cycles, plain chaos, long cycles, and only for what is left the window that tells all."""
+    cycle, size = Cycle.none(batch.size), batch.z.shape[-1]
+    orbit = _orbit(batch, 2 * _SHORT_PERIOD, cancel)
+    _note_periods(cycle, np.arange(batch.size), cycles.map_period(orbit))
+    moves = length(orbit[:, -1] - orbit[:, -2]) > rest.ROUNDING * length(batch.z)
+    if not len(left := np.flatnonzero(~cycle.oscillating & moves)):
+        return cycle
+    ahead = batch.take(left).job(_CHAOS_STEPS, lyapunov=_TRANSIENT).run(cancel)
+    assert ahead.exponent is not None
+    stays = ~np.isnan(ahead.exponent) & (
+        length(ahead.state) < 1e3 * length(orbit[left].reshape(len(left), -1))
+    )
+    stretch = ahead.exponent * (_CHAOS_STEPS - _TRANSIENT)
+    chaotic = stays & (stretch > CHAOS)
+    cycle.oscillating[left[chaotic]], cycle.lyapunov[left[chaotic]] = True, ahead.exponent[chaotic]
+
+    later = batch.take(left).moved(ahead.state)
+    calm = np.flatnonzero(stays & ~chaotic)
+    for part in pieces(calm, WORKING // (2 * cycles.LONGEST_PERIOD * size)):
+        orbit = _orbit(later.take(part), 2 * cycles.LONGEST_PERIOD, cancel)
+        _note_periods(cycle, left[part], cycles.map_period(orbit))
+    # What contracts is on its way to a point or a cycle, and will be seen there.
+    unexplained = calm[~cycle.oscillating[left[calm]] & (stretch[calm] > -cycles.STRETCHED)]
+    for part in pieces(unexplained, WORKING // (cycles.WINDOW * size)):
+        window, half = later.take(part), cycles.WINDOW // 2
+        whole = window.job(2 * half, record=batch.k + np.arange(2 * half), lyapunov=0).run(cancel)
+        late = window.job(2 * half, lyapunov=half).run(cancel)
+        _note_wandering(cycle, left[part], whole.path, whole.exponent, late.exponent, 2 * half)
+    return cycle
+
+
+def _of_flows(batch: Batch, span: Array, cancel: Cancel) -> Cycle:
+    cycle, time = Cycle.none(batch.size), look_time(batch, span)
+    # At uneven times, so that no period can hide between them.
+    path = batch.job(time, record=np.sort(np.random.default_rng(0).random(SAMPLES))).run(cancel).path
+    late = length(path[:, SAMPLES // 2 :] - path[:, -1:]).max(axis=1)
+    swinging = np.flatnonzero(late > rest.REST * length(batch.z))
+    swinging = swinging[turns_back(path[swinging], by=1.5)]
+    record = np.linspace(0, 1, _FLOW_WINDOW)
+    for part in pieces(swinging, WORKING // (_FLOW_WINDOW * batch.z.shape[-1])):
+        window = batch.take(part)
+        path = window.job(time[part], record=record).run(cancel).path
+        _note_periods(cycle, part, _flow_period(window, path, time[part] * record[1], cancel))
+        if len(open_ := np.flatnonzero(~cycle.oscillating[part])):
+            whole, late_half = (
+                window.take(open_).job(time[part[open_]], lyapunov=transient).run(cancel).exponent
+                for transient in (0.0, 0.5)
+            )
+            _note_wandering(cycle, part[open_], path[open_], whole, late_half, time[part[open_]], CHAOS / 4)
+    return cycle
+
+
+def _orbit(batch: Batch, steps: int, cancel: Cancel) -> Array:
+    return batch.job(steps, record=batch.k + np.arange(steps + 1)).run(cancel).path
+
+
+def _note_periods(cycle: Cycle, lanes: Index, period: Array) -> None:
+    cycle.oscillating[lanes], cycle.period[lanes] = period > 0, period
+
+
+def _note_wandering(
+    cycle: Cycle,
+    lanes: Index,
+    path: Array,
+    whole: Array | None,
+    late: Array | None,
+    span: Array | int,
+    least: float = 0.0,
+) -> None:
+    """Tori and weak chaos, from the exponents of a whole window and of its later half.
+
+    A half that stretches by under e to the `least` is not called chaotic: a tangent to a flow's cycle
+    grows and shrinks with the speed along it.
+    """
+    assert whole is not None and late is not None
+    stretch = np.zeros(path.shape[:2])
+    stretch[:, -1] = whole * span
+    halfway = stretch[:, -1] - late * span / 2
+    stretch[:, path.shape[1] // 2] = np.where(np.minimum(halfway, late * span / 2) > least, halfway, 0.0)
+    seen = cycles.with_wandering(Cycle.none(len(lanes)), turns_back(path), path, stretch, span)
+    cycle.oscillating[lanes], cycle.lyapunov[lanes] = seen.oscillating, seen.lyapunov
+
+
+def _flow_period(batch: Batch, path: Array, interval: Array, cancel: Cancel) -> Array:
+    """The time of the first return to the start, on the section across the flow there; NaN if none closes."""
+    period, normal = np.full(batch.size, np.nan), batch.model.field(batch.z)
+    offsets = path - batch.z[:, None]
+    height, extent = np.einsum("ltd,ld->lt", offsets, normal), length(offsets).max(axis=1)
+    rises = (height[:, :-1] < 0) & (height[:, 1:] >= 0)
+    rises[:, 0] = False
+    lane, sample = np.nonzero(rises & (rises.cumsum(axis=1) <= _RETURNS))
+    if not len(lane):
+        return period
+    # Newton's method on the time from the sample before each crossing, kept inside a shrinking bracket.
+    crossing = batch.take(lane).moved(path[lane, sample])
+    low, high = np.zeros(len(lane)), interval[lane]
+    delay = high * height[lane, sample] / (height[lane, sample] - height[lane, sample + 1])
+    for _ in range(12):
+        point = crossing.job(delay).run(cancel).state
+        above = ((point - batch.z[lane]) * normal[lane]).sum(axis=-1)
+        if not (np.abs(above) > _CLOSED / 100 * extent[lane] * length(normal[lane])).any():
+            break
+        low, high = np.where(above < 0, delay, low), np.where(above < 0, high, delay)
+        delay = delay - above / (crossing.model.field(point) * normal[lane]).sum(axis=-1)
+        delay = np.where((delay >= low) & (delay <= high), delay, (low + high) / 2)
+    miss = length(point - batch.z[lane]) / extent[lane]
+    # A path that nears a cycle from alternate sides closes over two turns before it does over one.
+    closes = np.isin(lane, lane[miss < _CLOSED]) & (miss < 100 * _CLOSED)
+    np.fmin.at(period, lane[closes], (sample * interval[lane] + delay)[closes])
+    return period
