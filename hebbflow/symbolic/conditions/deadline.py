@@ -31,6 +31,10 @@ def latest(work: Callable[..., Iterator[T]], args: tuple[Any, ...], seconds: flo
     try:
         child = subprocess.run(command, input=request, capture_output=True, timeout=seconds, env=environment)
         output = child.stdout
+        if child.returncode < 0:
+            raise HebbflowError(
+                "the system stopped the symbolic work, perhaps for its memory: use smaller sizes"
+            )
         if child.returncode:
             raise RuntimeError(f"the symbolic work failed:\n{child.stderr.decode(errors='replace')}")
     except subprocess.TimeoutExpired as late:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import sympy
+from sympy.polys.polyerrors import BasePolynomialError
 
 from hebbflow.files import TEXT_LIMIT
 from hebbflow.symbolic.conditions import describing
@@ -41,8 +42,9 @@ def derive(question: Question) -> Iterator[Conditions]:
             yield result
     except NoClosedForm as failure:
         yield replace(result, reason=str(failure))
-    except (RecursionError, MemoryError):
-        yield replace(result, reason="the expressions grow too large")
+    except (RecursionError, MemoryError, ArithmeticError, BasePolynomialError) as failure:
+        if result.condition is None:
+            yield replace(result, reason=f"the algebra broke down ({type(failure).__name__})")
 
 
 def _stages(question: Question, deadline: float) -> Iterator[Conditions]:

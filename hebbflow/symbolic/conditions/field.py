@@ -110,7 +110,12 @@ class Field:
         seen = False
         for scale in (1, 1, 0.1, 10):  # a root or a logarithm may not be real at every size
             point = {s: sympy.Float(rng.uniform(0.3, 0.9)) for s in unset}
-            values = {name: np.array(v.xreplace(point), complex).real for name, v in self.constants.items()}
+            values = {}
+            for name, constant in self.constants.items():
+                # Each is brought near 1, so that no term hides below the rounding of another.
+                value = np.array(constant.xreplace(point), complex).real
+                values[name] = rng.uniform(0.3, 0.9) * value / (np.abs(value).max() or 1)
+            values["Q"] = np.diag(rng.uniform(0.3, 0.9, n))
             for name, kind in self.states.items():
                 values[name] = kind.fill(
                     scale * rng.uniform(0.1, 1, len(kind.free_entries(self.sizes)[0])), self.sizes

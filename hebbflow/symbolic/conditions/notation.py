@@ -15,7 +15,7 @@ from hebbflow.symbolic.conditions.result import Formula
 from hebbflow.symbolic.declarations import eigenvalue_index
 from hebbflow.symbolic.operations import latex_name
 
-MOST_GROUPED = 60
+MOST_GROUPED = 24
 """Terms in a polynomial that is worth grouping in every way to find the shortest."""
 
 

@@ -117,7 +117,7 @@ class Space:
 
     def rationalised(self, poly: Scalar) -> list[Scalar]:
         """For a short a + b*root, polynomials without the root whose signs give its sign."""
-        roots = poly.free_symbols & self.radicals.keys()
+        roots = self._roots(poly)
         if len(roots) != 1 or size(poly)[0] > SHORT or sympy.degree(poly, *roots) != 1:
             return []
         radical = self.radicals[roots.pop()]
@@ -128,7 +128,7 @@ class Space:
     def cost(self, inequality: Inequality) -> tuple[int, int, list[str], int]:
         """A key that puts first what is short to print and quick to reason about."""
         sizes = [size(factor) for factor in inequality.factors]
-        roots = sum(len(symbols_in(factor) & self.radicals.keys()) for factor in inequality.factors)
+        roots = sum(len(self._roots(factor)) for factor in inequality.factors)
         terms, degrees = (sum(s[k] for s in sizes) for k in (0, 1))
         return terms + ROOT_TERMS * roots, degrees, sorted(s[2] for s in sizes), inequality.sign
 
@@ -224,6 +224,10 @@ class Space:
                 shifted = shifted.compose(ring(upper), ring(upper + lower))
         signed = [i for i, symbol in enumerate(ring.symbols) if symbol not in self.positive]
         return all(c > 0 and not any(monomial[i] % 2 for i in signed) for monomial, c in shifted.terms())
+
+    def _roots(self, poly: Scalar) -> set[Scalar]:
+        """The roots in it that are more than a number."""
+        return {s for s in self.radicals.keys() & symbols_in(poly) if not self.radicals[s].radicand.is_Number}
 
     def _symbols(self, inequalities: Iterable[Inequality]) -> set[Scalar]:
         """The symbols that they depend on, also through a root."""

@@ -24,7 +24,7 @@ from hebbflow.symbolic.conditions.result import Formula
 from hebbflow.symbolic.conditions.space import TRUE, Cell, Inequality, Space
 
 ETA = sympy.Symbol("eta")
-MOST_POLISHED = 100
+MOST_POLISHED = 50
 """Terms in an inequality past which no form of it is short."""
 
 
@@ -52,7 +52,7 @@ class Writer:
         for symbol, radical in self.space.radicals.items():
             power = -1 if radical.radicand.as_numer_denom()[0] == 1 else 1
             inner, degree = formula(short(radical.radicand**power).xreplace(values), names), radical.degree
-            root = sympy.Symbol(f"sqrt({inner})" if degree == 2 else f"({inner})**(1/{degree})")
+            root = sympy.Symbol(f"sqrt({inner})" if degree == 2 else f"(({inner})**(1/{degree}))")
             names[root] = r"\sqrt" + f"[{degree}]" * (degree > 2) + f"{{{inner.latex}}}"
             values[symbol] = root**power
         return values, names
