@@ -80,6 +80,7 @@ class Census:
         owner = np.full(len(guesses), -1)
         if not len(found := np.flatnonzero(root.converged)):
             return owner
+        found = found[np.argsort(root.distance[found] > SAME, kind="stable")]  # an exact guess is tidiest
         scale = state_scale(self.flow, root.z[found])
         z = np.where(np.abs(root.z[found]) <= 1e-14 * scale, 0.0, root.z[found])
         first = _first_alike(z, scale)
@@ -118,7 +119,11 @@ class Census:
             is_set = dimension[row] > 0 and not crossing[row]
             sample = sets.members(self.flow, z[row], scale[row], dimension[row]) if is_set else z[row, None]
             radius = SAME_IF_DEGENERATE if degenerate[row] else SAME
-            self.places.append(Place(z[row], scale[row], int(dimension[row]), sample, radius))
+            if degenerate[row] and not is_set:
+                sample = _snapped(self.flow, z[row], scale[row])[None]
+            self.places.append(
+                Place(z[row] if is_set else sample[0], scale[row], int(dimension[row]), sample, radius)
+            )
             owner[row] = len(self.places) - 1
             claim(owner[row])
         return np.maximum(owner, -1)
@@ -178,6 +183,12 @@ def _across(stability: NDArray[np.str_]) -> Stability:
     """A set's stability. Marginal members are where it changes, or ends, and do not count on their own."""
     seen = set(map(Stability, stability)) - {Stability.MARGINAL}
     return Stability.MIXED if len(seen) > 1 else next(iter(seen), Stability.MARGINAL)
+
+
+def _snapped(flow: Flow, z: Array, scale: Array) -> Array:
+    """A multiple root is found to a few digits, so small entries are zeros if the point stays fixed."""
+    tidy = np.where(np.abs(z) <= 1e-3 * scale, 0.0, z)
+    return tidy if newton(flow, tidy, steps=1).converged else z
 
 
 def _first_alike(z: Array, scale: Array) -> Index:

@@ -20,7 +20,7 @@ STEP = 0.02
 
 def set_dimension(flow: Flow, local: Local) -> Index:
     """For each fixed point, the dimension of the set through it."""
-    left, singular, right = np.linalg.svd(local.matrix)
+    left, singular, right = np.linalg.svd(np.nan_to_num(local.matrix))
     null = is_null(singular, local)
     dimension: Index = null.sum(-1)
     if len(rows := np.flatnonzero(dimension)):
@@ -29,7 +29,7 @@ def set_dimension(flow: Flow, local: Local) -> Index:
         rows = rows[~_whole_kernel(take(flow, rows), local[rows], inverse, along / length(along)[:, None])]
     for nullity in np.unique(dimension[rows]):
         alike = rows[null[rows].sum(-1) == nullity]
-        dimension[alike] = _part_of_kernel(take(flow, alike), local[alike], right[alike, -nullity:])
+        dimension[alike] = _by_newton(take(flow, alike), local[alike], right[alike, -nullity:])
     return dimension
 
 
@@ -54,27 +54,43 @@ def _whole_kernel(flow: Flow, local: Local, inverse: Array, along: Array) -> Fla
     return fixed
 
 
-def _part_of_kernel(flow: Flow, local: Local, kernel: Array) -> Index:
+def _by_newton(flow: Flow, local: Local, kernel: Array) -> Index:
+    """Where the corrections fail: the set is sharply curved, or fills a part of the kernel, or none."""
+    nullity = kernel.shape[1]
+    dimension, rows = np.zeros(len(kernel), dtype=np.intp), np.arange(len(kernel))
+    for step in STEP / np.array([1, 10, 100, 1000]):
+        kept = _steps_kept(take(flow, rows), local[rows], kernel[rows], generic(1, nullity), step)[1][0]
+        whole, lost = length(kept - generic(1, nullity)) < 0.02, np.isnan(kept).any(-1)
+        dimension[rows[whole]] = nullity
+        if len(part := rows[~whole & ~lost]):
+            dimension[part] = _part_of_kernel(take(flow, part), local[part], kernel[part], step)
+        if not len(rows := rows[lost]):
+            break
+    return dimension
+
+
+def _part_of_kernel(flow: Flow, local: Local, kernel: Array, step: float) -> Index:
     """Move onto the set if there is one, off any crossing, and count the steps that it does not undo."""
-    landed, kept = _steps_kept(flow, local, kernel, STEP)
-    farthest = length(kept).argmax(0)
-    dimension = np.zeros(len(kernel), dtype=np.intp)
-    if len(rows := np.flatnonzero(length(kept).max(0) > 0.25)):
+    nullity = kernel.shape[1]
+    turn = np.linalg.qr(generic(nullity, nullity) + np.eye(nullity) / 7)[0]
+    both_ways = np.concatenate([turn, -turn])
+    landed, kept = _steps_kept(flow, local, kernel, both_ways, step)
+    distance, dimension = np.nan_to_num(length(kept)), np.zeros(len(kernel), dtype=np.intp)
+    if len(rows := np.flatnonzero(distance.max(0) > 0.25)):
         flow = take(flow, rows)
-        there = linearise(flow, landed[farthest[rows], rows])
-        kernel = np.linalg.svd(np.nan_to_num(there.matrix))[2][:, -kernel.shape[1] :]
-        kept = _steps_kept(flow, there, kernel, STEP / 3)[1]
-        # Steps both ways along an orthonormal basis: singular values are sqrt(2) along the set, else 0.
+        there = linearise(flow, landed[distance.argmax(0)[rows], rows])
+        kernel = np.linalg.svd(np.nan_to_num(there.matrix))[2][:, -nullity:]
+        kept = np.nan_to_num(_steps_kept(flow, there, kernel, both_ways, step / 3)[1])
+        # The singular values are sqrt(2) along the set, and 0 across it.
         dimension[rows] = (np.linalg.svd(kept.swapaxes(0, 1), compute_uv=False) > 0.7).sum(-1)
     return dimension
 
 
-def _steps_kept(flow: Flow, local: Local, kernel: Array, step: float) -> tuple[Array, Array]:
-    """Where Newton's method lands from steps along the kernel, and the part of each step that remains."""
-    nullity = kernel.shape[1]
-    turn = np.linalg.qr(generic(nullity, nullity) + np.eye(nullity) / 7)[0]
-    directions = np.einsum("pk,nkd->pnd", np.concatenate([turn, -turn]), kernel)
-    root = newton(flow, local.z + step * directions * local.scale)
+def _steps_kept(
+    flow: Flow, local: Local, kernel: Array, directions: Array, step: float
+) -> tuple[Array, Array]:
+    """Where Newton's method lands from steps in the kernel, and what remains of each: NaN if it strays."""
+    root = newton(flow, local.z + step * np.einsum("pk,nkd->pnd", directions, kernel) * local.scale, steps=40)
     moved = (root.z - local.z) / (step * local.scale)
-    near = root.converged & (length(moved) < 10)
-    return root.z, np.where(near[..., None], times(kernel, moved), 0.0)
+    near = root.converged & (length(moved) < 3)
+    return root.z, np.where(near[..., None], times(kernel, moved), np.nan)

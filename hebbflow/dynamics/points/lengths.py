@@ -17,7 +17,7 @@ import numpy as np
 
 from hebbflow.dynamics.points.aligned import Axes
 from hebbflow.dynamics.points.flow import Array, length
-from hebbflow.dynamics.points.scales import generic
+from hebbflow.dynamics.points.scales import generic, term_size
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.tree import Expr, walk
 
@@ -111,7 +111,8 @@ def _coefficients(model: Model, frame: Axes, parts: Parts, sign: float) -> Array
     for degree, part in parts.items():
         value = model.evaluate(part, z)[..., rows, columns]
         at_one, at_trial, elsewhere = np.broadcast_to(value, (3, *model.batch, model.layout.size))
-        coefficient, size = at_one @ frame.inverse, np.fmax(length(at_one), length(elsewhere))
+        size = np.fmax(term_size(model, part, z[0]), length(elsewhere))
+        coefficient = at_one @ frame.inverse
         expected = (coefficient * trial ** float(degree)) @ frame.patterns
         if (length(at_trial - expected) > 1e-12 * np.fmax(size, length(at_trial))).any():
             return None

@@ -64,7 +64,7 @@ def _dense(flow: Flow, guesses: Array, steps: int) -> tuple[Array, Flags, Array]
         local = linearise(take(flow, active), z[active])
         matrix, residual = local.matrix, local.residual
         error = length(residual)
-        converged[active] = (error <= RESIDUAL) | ~local.field.any(-1)
+        converged[active] = (error <= RESIDUAL) & np.isfinite(local.terms).all(-1) | ~local.field.any(-1)
         scale[active] = local.scale
         moving = (error > EPS / 4) & np.isfinite(error + matrix.sum((-2, -1)))
         active, error = active[moving], error[moving]

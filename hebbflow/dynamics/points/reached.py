@@ -19,6 +19,8 @@ ARRIVED = 1e-4
 """The relative distance within which a run has reached a fixed point."""
 
 _ONE_BY_ONE = 8  # cells that are quicker to integrate than to compile for
+_STIFF = 200  # cells that are integrated one by one after the engine has left them
+_BUDGET = 4000  # a solver's steps
 _LEGS = 7  # each ten times as long as the last
 
 
@@ -29,15 +31,19 @@ def reached_points(model: Model, start: Array) -> tuple[Array, int]:
     undecided = np.arange(count)
     if count > _ONE_BY_ONE:
         undecided = _together(model, z, points)
-    for cell in undecided[:_ONE_BY_ONE]:
-        points[cell] = _alone(take(model, cell), z[cell])
-    return points.reshape(*model.batch, -1), len(undecided[_ONE_BY_ONE:])
+    left = len(undecided)
+    for cell in undecided[:_STIFF]:
+        points[cell], left = _alone(model.select(cell), z[cell]), left - 1
+        # The engine leaves stiff runs, which this settles, and oscillating ones, which nothing would.
+        if count > _ONE_BY_ONE and np.isnan(points[cell]).any():
+            break
+    return points.reshape(*model.batch, -1), left
 
 
 def _alone(model: Model, start: Array) -> Array:
     from hebbflow.dynamics.runs.flow import integrate
 
-    path = integrate(model, start, rtol=1e-8)
+    path = integrate(model, start, rtol=1e-7, budget=_BUDGET)
     root = newton(model, path.z[-1])
     return np.where((root.distance <= ARRIVED) & (not path.escaped), root.z, np.nan)
 
@@ -52,16 +58,17 @@ def _together(model: Model, z: Array, points: Array) -> Index:
     for leg in range(_LEGS):
         part = take(model, active)
         lanes = engine.flow(
-            part, z[active], time[active] * 10.0**leg, rtol=1e-7, atol=1e-10 * size[active], budget=3000
+            part, z[active], time[active] * 10.0**leg, rtol=1e-7, atol=1e-10 * size[active], budget=_BUDGET
         ).run()
         z[active] = lanes.state
         root = newton(part, lanes.state, steps=6)
         near = np.where((root.distance <= ARRIVED)[:, None], root.z, np.nan)
         # A run that is near a saddle may only be passing it.
         last = (lanes.stop == engine.Stop.UNFINISHED) | (leg == _LEGS - 1)
-        arrived = (root.distance <= ARRIVED) & (last | ~judge(part, near).unstable)
+        escaped = lanes.stop == engine.Stop.DIVERGED
+        arrived = ~escaped & (root.distance <= ARRIVED) & (last | ~judge(part, near).unstable)
         points[active[arrived]] = near[arrived]
-        going = ~arrived & (lanes.stop != engine.Stop.DIVERGED)
+        going = ~arrived & ~escaped
         spent.append(active[going & last])
         if not len(active := active[going & ~last]):
             break

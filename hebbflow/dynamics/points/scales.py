@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from hebbflow.dynamics.points.flow import (
     take,
     times,
 )
+from hebbflow.symbolic.operations import coefficient, summands
+from hebbflow.symbolic.tree import Expr
 
 EPS = float(np.finfo(float).eps)
 
@@ -30,6 +33,9 @@ PROBE = 0.02
 LINEAR, ROUGH = 1e-4, 0.5
 """Relative mismatches at that step: under the first a state is smaller than its natural size, and over
 the second the Jacobian says little about the field."""
+
+STEEP = 1e3
+"""How many times the Jacobian may outdo the field's change over that step."""
 
 _RUNGS = 10.0 ** np.arange(-15, 16)
 
@@ -74,11 +80,15 @@ def linearise(flow: Flow, z: Array) -> Local:
             take(flow, small), z[small], field[small], jacobian[small], size[small]
         )
     scale = size @ states.T
-    terms = np.fmax(np.maximum(times(coupling, size), _norms(field, states)), response)
+    # Beside a pole the Jacobian is far larger than any change of the field, and would hide a residual.
+    linear = np.minimum(times(coupling, size), np.where(response > 0, STEEP * response, np.inf))
+    terms = np.maximum(np.maximum(linear, _norms(field, states)), response)
 
     if len(rough := np.flatnonzero(~(mismatch < ROUGH) | (response == 0).any(-1))):
-        noise = _rounding(take(flow, rough), z[rough], field[rough], jacobian[rough], scale[rough])
+        noise = rounding(take(flow, rough), z[rough], field[rough], jacobian[rough])
         terms[rough] = np.fmax(terms[rough], _norms(noise, states) / EPS)
+    if len(faint := _faint(flow, terms / size)):
+        terms[faint] = np.fmax(terms[faint], _summed(take(flow, faint), z[faint]))
     return Local(z, field, jacobian, scale, np.where(terms > 0, terms, EPS**4) @ states.T)
 
 
@@ -115,6 +125,26 @@ def generic(*shape: int) -> Array:
     directions /= length(directions)[..., None]
     directions.flags.writeable = False
     return directions
+
+
+def _faint(flow: Flow, rates: Array) -> Index:
+    """Where a rule's rates are so far under Q's that its terms may be cancelling, as they do for Q = I."""
+    largest = np.max(getattr(flow, "eigenvalues", ()), axis=-1, initial=0)
+    return np.flatnonzero(rates.min(-1) < 1e-12 * largest)
+
+
+def _summed(model: Any, z: Array) -> Array:
+    """For each state, the sum of the sizes of its update's terms."""
+    names = [name for name, span in model.layout.slices.items() if span.stop > span.start]
+    return np.stack([term_size(model, model.averaged[name], z) for name in names], axis=-1)
+
+
+def term_size(model: Any, expr: Expr, z: Array) -> Array:
+    """The sum of the sizes of an expression's terms, which its rounding error is in proportion to."""
+    factor, rest = coefficient(expr)
+    return abs(float(factor)) * np.sum(
+        [length(length(model.evaluate(term, z))) for term in summands(rest)], 0
+    )
 
 
 def _norms(values: Array, states: Array) -> Array:
@@ -155,8 +185,8 @@ def _grown(flow: Flow, z: Array, field: Array, jacobian: Array, size: Array) -> 
     return np.where(bends.any(0)[:, None], trials[bends.argmax(0), np.arange(len(z))], linear)
 
 
-def _rounding(flow: Flow, z: Array, field: Array, jacobian: Array, scale: Array) -> Array:
+def rounding(flow: Flow, z: Array, field: Array, jacobian: Array) -> Array:
     """The field's rounding error, which shows how large its terms are when they cancel."""
-    steps = 1e-12 * scale * generic(12, 1, z.shape[-1]) * np.linspace(0.3, 1, 12)[:, None, None]
+    steps = 1e-12 * z * generic(12, 1, z.shape[-1]) * np.linspace(0.3, 1, 12)[:, None, None]
     noise: Array = np.abs(flow.field(z + steps) - field - times(jacobian, steps)).max(0)
     return np.where(np.isfinite(noise), noise, 0.0)

@@ -21,10 +21,11 @@ from hebbflow.dynamics.points.flow import (
     Spectrum,
     chunks,
     flatten,
+    length,
     take,
 )
 from hebbflow.dynamics.points.newton import damped_step
-from hebbflow.dynamics.points.scales import EPS, Local, generic, linearise
+from hebbflow.dynamics.points.scales import EPS, Local, generic, linearise, rounding
 from hebbflow.errors import HebbflowError, require_memory
 
 if TYPE_CHECKING:
@@ -33,6 +34,9 @@ if TYPE_CHECKING:
 
 ZERO = 1e-13
 """No eigenvalue is known better than this, relative to the fastest rate."""
+
+ALONG_SET = 1e-10
+"""A relative eigenvalue under which a set of fixed points is looked for."""
 
 DOUBTFUL = 1e-4
 """A relative real part under which an eigenvalue's own accuracy is measured."""
@@ -157,9 +161,10 @@ def _dense(flow: Flow, z: Array) -> tuple[Spectrum, Flags, Array]:
     tolerance = np.broadcast_to(ZERO * fastest, z.shape).copy()
     transverse = np.ones(z.shape, dtype=bool)
 
-    if len(rows := np.flatnonzero((np.abs(eigenvalues) <= 1e-6 * fastest).any(-1))):
+    tiny = np.abs(eigenvalues) <= np.clip(1e3 * length(local.residual), ALONG_SET, 1e-6)[:, None] * fastest
+    if len(rows := np.flatnonzero(tiny.any(-1))):
         rank = np.abs(eigenvalues[rows]).argsort(-1).argsort(-1)
-        transverse[rows] = rank >= set_dimension(take(flow, rows), local[rows])[:, None]
+        transverse[rows] = ~tiny[rows] | (rank >= set_dimension(take(flow, rows), local[rows])[:, None])
     doubtful = np.where(
         transverse, np.abs(eigenvalues.real) <= DOUBTFUL * fastest, np.abs(eigenvalues) > tolerance
     )
@@ -175,7 +180,8 @@ def _uncertainty(flow: Flow, local: Local, eigenvalues: Spectrum) -> Array:
     At a fold the point, and at a defective root the eigenvalue, has only half the digits.
     """
     size = local.z.shape[-1]
-    step = damped_step(local.matrix, local.residual + 4 * EPS * generic(size))
+    noise = rounding(flow, local.z, local.field, local.jacobian) / local.terms
+    step = damped_step(local.matrix, local.residual + 8 * noise * generic(size))
     jacobian = flow.jacobian(local.z + step * local.scale) * (1 + 2 * EPS * np.sign(generic(size, size)))
     moved: Array = np.abs(eigenvalues[:, :, None] - _eigenvalues(jacobian)[:, None, :]).min(-1)
     return moved

@@ -72,7 +72,7 @@ def as_limits(limits: Any, axes: int) -> Array:
     window = as_numbers(limits, "the limits")
     if (
         window.shape not in ((2,), (axes, 2))
-        or not (0 < np.diff(window)).all()
+        or not (np.diff(window) > 0).all()
         or np.abs(window).max() > 1e100
     ):
         raise HebbflowError(
