@@ -82,24 +82,59 @@ class Block:
         """Whether some lane is active, and nobody has cancelled the call."""
         return active.any() & self.code.array("cancelled", INTEGER).watch().equals(0)
 
-    def evaluate(self, z: Memory, out: Memory, more: Mapping[Expr, Matrix] | None = None) -> list[Matrix]:
-        """Write the first expressions, one for each state, to `out`. Return the others."""
-        equations = self.equations
-        symbols = {**self.constants, **self.states(z), **(more or {})}
-        results = lower(self.code, equations.exprs, equations.sizes, symbols)
-        self.assign(out, results[: len(equations.states)])
-        return results[len(equations.states) :]
-
     def states(self, z: Memory) -> dict[Expr, Matrix]:
         return self._matrices(self.equations.states, z.__getitem__)
 
+    def evaluate(self, z: Memory, out: Memory) -> None:
+        """Write the expressions, one for each state, to `out`."""
+        self.assign(out, self._lower(self.states(z)))
+
     def assign(self, out: Memory, results: Sequence[Matrix]) -> None:
         """Write a matrix for each state, as coordinates."""
-        equations, offset = self.equations, 0
-        for kind, result in zip(map(kind_of, equations.states), results, strict=True):
-            for i, j in replace(result, band=_free_band(kind)).indices():
-                out[offset + position(kind, result.rows, i, j)] = result[i, j]
-            offset += free_count(kind, equations.sizes)
+        for state, result in zip(self.equations.states, results, strict=True):
+            for i, j, place in self._coordinates(state):
+                out[place] = result[i, j]
+
+    def update(self, z: Memory, more: Mapping[Expr, Matrix]) -> list[Matrix]:
+        """Replace each state by its expression, all at once, and return the expressions that are left.
+
+        The largest state is written in place, if each new entry needs no old one of it but its own.
+        """
+        equations, states, new = self.equations, self.states(z), self.code.buffer(self.equations.size)
+        *others, largest = sorted(states, key=lambda state: equations.entries([state]))
+        old, reads = states[largest], list[tuple[Index, Index]]()
+
+        def noted(i: Index, j: Index) -> Real:
+            reads.append((i, j))
+            return old.entry(i, j)
+
+        results = self._lower({**states, largest: replace(old, entry=noted), **more})
+        following, copied = dict(zip(states, results, strict=False)), set()
+        for state in *others, largest:
+            for i, j, place in self._coordinates(state):
+                reads.clear()
+                value = following[state][i, j]
+                if self.code.unrolled or state in others or any(r is not i or c is not j for r, c in reads):
+                    copied.add(state)
+                (new if state in copied else z)[place] = value
+        for state in filter(copied.__contains__, states):
+            for _, _, place in self._coordinates(state):
+                z[place] = new[place]
+        return results[len(states) :]
+
+    def _lower(self, symbols: Mapping[Expr, Matrix]) -> list[Matrix]:
+        equations = self.equations
+        sides = zip(equations.states, equations.exprs, strict=False)
+        whole = [side for state, side in sides if not kind_of(state).is_constrained]
+        return lower(self.code, equations.exprs, equations.sizes, {**self.constants, **symbols}, whole)
+
+    def _coordinates(self, state: Expr) -> Iterator[tuple[Index, Index, Index]]:
+        """Loops over a state's free entries: the row, the column, and the place among all coordinates."""
+        equations, kind = self.equations, kind_of(state)
+        offset = equations.entries(equations.states[: equations.states.index(state)])
+        rows, columns = dimensions(kind.shape, equations.sizes)
+        for i, j in Matrix(self.code, rows, columns, lambda i, j: 0.0, _free_band(kind)).indices():
+            yield i, j, offset + position(kind, rows, i, j)
 
     def _matrices(self, symbols: Sequence[Expr], load: Callable[[Index], Value]) -> dict[Expr, Matrix]:
         found, offset = {}, 0

@@ -36,9 +36,19 @@ _FUNCTIONS: dict[type, Callable[..., Real]] = {
 }
 
 
-def lower(code: Code, exprs: Sequence[Expr], sizes: Sizes, symbols: Mapping[Expr, Matrix]) -> list[Matrix]:
-    """Write the code for these expressions, given a matrix for each symbol."""
+def lower(
+    code: Code,
+    exprs: Sequence[Expr],
+    sizes: Sizes,
+    symbols: Mapping[Expr, Matrix],
+    whole: Sequence[Expr] = (),
+) -> list[Matrix]:
+    """Write the code for these expressions, given a matrix for each symbol.
+
+    Of those in `whole`, the caller will read every entry once, column after column.
+    """
     lowering = Lowering(code, exprs, sizes)
+    lowering.stream(whole)
     known = dict(symbols)
     lowering.extend(known, exprs)
     return [known[expr] for expr in exprs]
@@ -54,11 +64,18 @@ class Lowering:
     """With `fuse`, a node that only one other needs part of is never formed whole."""
 
     def __init__(self, code: Code, exprs: Sequence[Expr], sizes: Sizes, fuse: bool = True) -> None:
-        self.code, self.sizes = code, sizes
+        self.code, self.sizes, self.fuse = code, sizes, fuse
+        self.streamed: set[Expr] = set()
         nodes = list(walk(*exprs))
         self.uses = collections.Counter([*exprs, *(arg for node in nodes for arg in node.args)])
         parts = (node.args[0] for node in nodes if fuse and _absorbs(node))
         self.absorbed = {part for part in parts if self.uses[part] == 1}
+
+    def stream(self, nodes: Sequence[Expr]) -> None:
+        """Note the nodes that are read in order because these are: the terms of their sums."""
+        for node in walk(*nodes, skip=lambda node: self.uses[node] > 1 or not _is_combination(node)):
+            if self.uses[node] == 1:
+                self.streamed.add(node)
 
     def extend(self, known: dict[Expr, Matrix], exprs: Sequence[Expr]) -> None:
         for node in walk(*exprs, skip=lambda node: node in known or isinstance(node.op, op.Mean)):
@@ -113,10 +130,13 @@ class Lowering:
         left, right = node.args
         if left in self.absorbed:
             return matrices.solve(known[left.args[0]], known[right])
-        if extent(left.shape[1], self.sizes) >= SHORTEST_RUNNING:
+        if self.fuse and extent(left.shape[1], self.sizes) >= SHORTEST_RUNNING:
             if is_masked_outer(right):
                 u, v = (known[arg] for arg in right.args[0].args)
-                return matrices.running_product(known[left], u, v.T, _band(right.op))
+                band = _band(right.op)
+                if node in self.streamed and right.is_square and band in ((0, FAR), (1, FAR)):
+                    return matrices.streamed_product(known[left], u, v.T, is_strict=band[0] == 1)
+                return matrices.running_product(known[left], u, v.T, band)
             if is_masked_outer(left):
                 u, v = (known[arg] for arg in left.args[0].args)
                 low, high = _band(left.op)
@@ -182,6 +202,12 @@ def _absorbs(node: Expr) -> bool:
     if not on_diagonal or not isinstance(node.args[0].op, op.MatMul):
         return False
     return not isinstance(node.args[0].args[0].op, op.Inv)
+
+
+def _is_combination(node: Expr) -> bool:
+    """Whether a matrix is a sum of others, or a multiple of one."""
+    is_multiple = isinstance(node.op, op.Mul) and node.args[0].is_scalar
+    return not node.is_scalar and (is_multiple or isinstance(node.op, op.Add))
 
 
 def _band(mask: object) -> Band:

@@ -87,7 +87,7 @@ class _Orbit:
     def steps(self, first: Value, until: Value) -> tuple[Memory, Value, Value]:
         """The state, the summed rate and the last rate, after the steps from first + 1 to until."""
         code = self.code
-        z, new = code.buffer(self.size), code.buffer(self.size)
+        z = code.buffer(self.size)
         t, rate = Variable(code, self.t.value), Variable(code, self.rate.value)
         for i in code.range(0, self.size):
             z[i] = self.kept[i]
@@ -95,11 +95,9 @@ class _Orbit:
             symbols = {STEP: scalar(code, code.spread((k + 1).converted()))}
             if self.form.is_sampled:
                 symbols[X] = self.sample(k - code.integer("first"))
-            (eta,) = self.block.evaluate(z, new, symbols)
+            (eta,) = self.block.update(z, symbols)
             rate.value = code.spread(eta[0, 0])
             t.value += rate.value
-            for i in code.range(0, self.size):
-                z[i] = new[i]
         return z, t.value, rate.value
 
     def sample(self, draw: Value) -> Matrix:

@@ -186,6 +186,24 @@ def running_product(a: Matrix, u: Matrix, v: Matrix, band: Band) -> Matrix:
     return Matrix(code, rows, columns, entry)
 
 
+def streamed_product(a: Matrix, u: Matrix, v: Matrix, is_strict: bool) -> Matrix:
+    """`running_product` for a square upper triangle, with no sums stored but the running one.
+
+    Every entry must be asked for exactly once, column after column.
+    """
+    code, running = a.code, a.code.scratch(a.rows)
+    a, u, v = a.stored(), u.stored(), v.stored()
+    for i in code.range(0, a.rows):
+        running[i] = 0.0
+
+    def entry(i: Index, j: Index) -> Real:
+        before: Real = running[i]
+        running[i] = after = before + a[i, j] * u[j, 0]
+        return (before if is_strict else after) * v[j, 0]
+
+    return Matrix(code, a.rows, a.columns, entry)
+
+
 def solve(a: Matrix, b: Matrix) -> Matrix:
     """inv(a) @ b by elimination. Each lane pivots by itself; a singular one gets inf or NaN."""
     code, size = a.code, a.rows
