@@ -39,6 +39,16 @@ def test_one_nonlinear_unit_needs_no_sign_of_alpha3(derived):
     assert derived("nonlinear-pca", 2, 1).condition == condition
 
 
+def test_each_of_several_solutions_has_its_own_condition(derived):
+    """With p = 0 nothing moves, so every w is at rest."""
+    result = derived(
+        "w: vector(n); p: scalar; y = w.T @ x; dw = p * y * (x - y * w); dp = g * p * (1 - p * y**2)"
+    )
+    found = {s.state["p"].text: (s.condition.text, s.dimension) for s in result.solutions}
+    assert found == {"0": ("g < 0", 3), "1/lambda1": ("g > 0", 0)}
+    assert "r" in result.symbols
+
+
 def test_gaussian_input_is_assumed_only_where_needed(derived):
     assert derived("nonlinear-pca").gaussian
     assert "Gaussian" in derived("nonlinear-pca").notes[0]

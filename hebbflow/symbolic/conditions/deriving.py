@@ -92,7 +92,13 @@ def _stages(question: Question, deadline: float) -> Iterator[Conditions]:
     cells = simplify(decided, space)
     _require_decided([case for case in hopeful if case.stable not in decided], cells, space)
     yield _answered(result, replace(writer, polished=False).condition(cells), False)
-    yield _answered(result, writer.condition(cells), not space.gave_up)
+    result = _answered(result, writer.condition(cells), not space.gave_up)
+    yield result
+
+    if len(decided) == len(hopeful) > 1:
+        own = [writer.condition(simplify([cell], space)) for cell in decided]
+        pairs = zip(result.solutions, own, strict=True)
+        yield replace(result, solutions=tuple(replace(solution, condition=c) for solution, c in pairs))
 
 
 def _answered(result: Conditions, condition: Formula, shortest: bool) -> Conditions:

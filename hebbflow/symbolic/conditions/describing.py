@@ -77,8 +77,5 @@ def findings(question: Question, dimensions: Sequence[int | None]) -> Iterator[s
         yield "The rule has no fixed point whose units lie along those eigenvectors."
         if {parameter.name for parameter in question.rule.parameters} - question.fixed.keys():
             yield "Special values of its parameters, such as 0, may give it one: set them to find out."
-    for dimension in sorted(set(filter(None, dimensions))):
-        yield (
-            f"The solution lies on a set of fixed points of dimension {dimension}. Its zero roots are set "
-            "aside, and stability is judged across the set, at this member."
-        )
+    if any(dimensions):
+        yield "Zero roots along a set of fixed points are set aside. The set is judged at the member shown."

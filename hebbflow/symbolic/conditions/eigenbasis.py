@@ -91,7 +91,7 @@ def _settings(
         values = dict(zip(fixed, exact(list(fixed.values()), sizes, constants), strict=True))
     except ZeroDivisionError:
         raise HebbflowError("a value that was set inverts a singular matrix") from None
-    settings = {}
+    settings: dict[Scalar, Scalar] = {}
     for name, kind in kinds.items():
         coordinates = coordinates_of(name, kind, sizes)
         if (value := values.get(name)) is not None:

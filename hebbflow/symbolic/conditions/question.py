@@ -132,7 +132,7 @@ def _settings(
         else:
             eigenvalues[index] = value_of(value)
     given_values = [value for value in eigenvalues if value is not None]
-    if any(upper <= lower for upper, lower in itertools.pairwise([*given_values, 0])):
+    if any(upper <= lower for upper, lower in itertools.pairwise([*given_values, Fraction(0)])):
         raise HebbflowError("conditions need lambda1 > lambda2 > ... > 0: for ties or zeros use fixed-points")
     if (rate := value_of(fixed.get("eta", ETA))) is not None and rate <= 0:
         raise HebbflowError("the rate eta must be positive")

@@ -38,6 +38,8 @@ class Solution:
     state: Mapping[str, Formula]
     blocks: tuple[Block, ...]
     dimension: int | None
+    condition: Formula | None = None
+    """When this one is stable, if the answer is made of several."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -72,7 +74,10 @@ class Conditions(Result):
             number = f" {index}" * (len(self.solutions) > 1)
             states = [(name, value.text) for name, value in solution.state.items()]
             blocks = [(" ".join(map(str, b.coordinates)), b.polynomial.text) for b in solution.blocks]
-            tables.append(Table(("state", "value"), states, f"Learned solution{number}, in Q's eigenbasis"))
+            caption = f"Learned solution{number}, in Q's eigenbasis"
+            caption += f", on a set of dimension {solution.dimension}" * bool(solution.dimension)
+            caption += f", stable when {solution.condition}" * bool(solution.condition)
+            tables.append(Table(("state", "value"), states, caption))
             tables += [Table(("block", "polynomial"), blocks, "The flow's Jacobian there")] * bool(blocks)
         given = {"given": self.assumptions} if self.assumptions else {}
         return Summary(self.title, {**answer, **given, **self.symbols}, tables, self.notes)
@@ -83,6 +88,7 @@ class Conditions(Result):
             {
                 "state": {name: value.text for name, value in solution.state.items()},
                 "dimension": solution.dimension,
+                "condition": solution.condition and solution.condition.text,
                 "blocks": [
                     {"coordinates": list(map(str, block.coordinates)), "polynomial": block.polynomial.text}
                     for block in solution.blocks
@@ -107,6 +113,8 @@ class Conditions(Result):
             for block in solution.blocks:
                 names = ", ".join(coordinate.latex for coordinate in block.coordinates)
                 lines.append(rf"{names}: \quad & {block.polynomial.latex}")
+            if solution.condition:
+                lines.append(rf"\text{{this one when:}} \quad & {solution.condition.latex}")
         if self.assumptions:
             lines.append(rf"\text{{given:}} \quad & {self.assumptions_latex}")
         if self.condition:

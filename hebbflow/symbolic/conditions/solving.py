@@ -49,12 +49,17 @@ def solve(equations: Sequence[Scalar], nonzero: Sequence[Scalar], unknowns: Sequ
         return []
     excluded = {f for value in values[len(equations) :] for f, _ in factors(value)[1]}
     excluded |= {f for value in values for f, power in factors(value)[1] if power < 0}
-    roots = []
+    found: list[tuple[Root, Chain]] = []
     for chain, assumed in _triangular(values[: len(equations)], frozenset(excluded), unknowns, None):
-        for root in _substituted(chain, assumed, Root({}, ())):
-            if root not in roots:
-                roots.append(root)
-    return roots
+        found += [(root, chain) for root in _substituted(chain, assumed, Root({}, ()))]
+    return [root for root, _ in found if not any(_is_member(root, chain) for _, chain in found)]
+
+
+def _is_member(root: Root, chain: Chain) -> bool:
+    """Whether the root is one member of a larger family, the chain's."""
+    return len(chain) < len(root.values) and all(
+        root.at(equation) == 0 and root.at(sympy.LC(equation, x)) != 0 for x, equation in chain
+    )
 
 
 def _triangular(
@@ -81,7 +86,7 @@ def _triangular(
     candidates = [x] if x is not None and any(p.has(x) for p in polynomials) else unknowns
     x, pivot = min(
         ((u, p) for u in candidates for p in polynomials if p.has(u)),
-        key=lambda pair: _effort(*pair, unknowns, nonzero),
+        key=lambda pair: _effort(pair[0], pair[1], unknowns, nonzero),
     )
     others = [p for p in polynomials if p != pivot]
     lead, degree = sympy.LC(pivot, x), sympy.degree(pivot, x)

@@ -129,7 +129,7 @@ class Space:
         """A key that puts first what is short to print and quick to reason about."""
         sizes = [size(factor) for factor in inequality.factors]
         roots = sum(len(self._roots(factor)) for factor in inequality.factors)
-        terms, degrees = (sum(s[k] for s in sizes) for k in (0, 1))
+        terms, degrees = sum(s[0] for s in sizes), sum(s[1] for s in sizes)
         return terms + ROOT_TERMS * roots, degrees, sorted(s[2] for s in sizes), inequality.sign
 
     def holds(self, cell: Iterable[Inequality]) -> NDArray[np.bool_]:
@@ -181,7 +181,7 @@ class Space:
         return self._points[symbol]
 
     def _magnitudes(self) -> NDArray[np.float64]:
-        return np.exp(self._rng.normal(size=POINTS) * self._rng.choice([0.5, 1.5, 4], POINTS))
+        return self._rng.lognormal(0, self._rng.choice([0.5, 1.5, 4], POINTS), POINTS)
 
     def _draw_eigenvalues(self) -> None:
         below = np.zeros(POINTS)
