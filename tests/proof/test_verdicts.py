@@ -52,6 +52,9 @@ def step(text, **options):
         "a > b > 0; abs(a - b) == sqrt(a * a) - b",
         "Q @ W == W @ Lambda; Q @ W @ inv(W.T @ W) @ W.T == W @ inv(W.T @ W) @ W.T @ Q",
         "triu(W.T @ Q @ W, 1) == 0; W @ triu(W.T @ Q @ W) == W @ W.T @ Q @ W",
+        "Q @ u == a * u; Q @ v == b * v; a > b; u.T @ v == 0",
+        "a**2 + b**2 == 1; [[a, -b], [b, a]].T @ [[a, -b], [b, a]] == eye(2)",
+        "Q @ W == W @ triu(W.T @ Q @ W); W.T @ W == eye(m); W.T @ Q @ W == triu(W.T @ Q @ W)",
         "S @ S == Q; inv(S) @ Q @ inv(S) == I",
     ],
 )
@@ -82,6 +85,8 @@ def test_proved(text):
         "a**2 == 2; a == sqrt(2)",
         "A @ A == A; A.T == A",
         "L > 0; L == 0",
+        "a > 1000000; a < 1000001; a == 0",
+        "Q @ u == a * u; Q @ v == b * v; u.T @ v == 0",
         "m < n; U @ U.T == I",
     ],
 )

@@ -68,8 +68,11 @@ def decide(identity: Identity, clock: Clock, seed: int) -> Decision:
     if refuter.counterexample:
         return Decision(Verdict.REFUTED, counterexample=refuter.counterexample)
     if proved and refuter.witnesses:
-        degenerate = all(1 in sizes.values() for sizes in refuter.witnesses)
-        return Decision(Verdict.PROVED, "it was found to apply only where a size is 1" if degenerate else "")
+        degenerate = not identity.equations and all(1 in sizes.values() for sizes in refuter.witnesses)
+        return Decision(
+            Verdict.PROVED,
+            "but both sides were found to be defined only where a size is 1" if degenerate else "",
+        )
     if proved and identity.assumptions and decide(Identity(*sides), clock, seed).verdict is Verdict.PROVED:
         return Decision(Verdict.PROVED, "it does not need the assumptions, and no instance of them was found")
     if refuter.covered and refuter.agreed:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import itertools
 import random
 from collections.abc import Sequence
 from fractions import Fraction
@@ -31,6 +32,9 @@ class Drawing:
         self.rng, self.sizes, self.style = rng, sizes, style
         self._edges = [0, 0, 1, -1] + [
             side * mark * scale for mark in landmarks for side in (1, -1) for scale in (1, 2, Fraction(1, 2))
+        ]
+        self._edges += [
+            side * (a + b) / 2 for a, b in itertools.pairwise(landmarks) for side in (1, 1, 1, -1)
         ]
         self._bases: dict[int, Array] = {}
         self._dealt: dict[int, list[int]] = {}

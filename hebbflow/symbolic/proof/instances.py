@@ -34,7 +34,7 @@ class Instance:
 def size_grid(identity: Identity, rng: random.Random) -> tuple[list[Sizes], list[Sizes]]:
     """Small sizes, smallest first, and then a few larger ones: past every index and every mask's offset."""
     least = dict.fromkeys(identity.sizes, 1)
-    reach = {4} if any(comparisons(identity.assumptions, "==")) else {4, 5}  # equations are slow to solve
+    reach = {4} if identity.equations else {4, 5}  # equations are slow to solve
     for node in identity.nodes:
         match node.op:
             case op.Entry(row, column):
@@ -85,7 +85,7 @@ def draw(identity: Identity, sizes: Sizes, style: Style, rng: random.Random) -> 
     """One try at an instance. Every assumption has been checked on one that is returned."""
     landmarks = sorted({abs(value) for node in identity.nodes if (value := op.value_of(node))})
     drawing = Drawing(rng, sizes, style, landmarks or [Fraction(1)])
-    equations = [(a, b) for _, a, b in comparisons(identity.assumptions, "==")]
+    equations = identity.equations
     tied = frozenset().union(*(a.symbols | b.symbols for a, b in equations))
     positive = {
         name

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +15,7 @@ from hebbflow.symbolic.evaluation import exact
 from hebbflow.symbolic.proof import functions
 from hebbflow.symbolic.proof.inverses import multiples, resolvents
 from hebbflow.symbolic.proof.matching import Equation
-from hebbflow.symbolic.proof.monomials import DELTA, SUMMED, indices
+from hebbflow.symbolic.proof.monomials import DELTA, FIXED, SUMMED, indices
 from hebbflow.symbolic.proof.polynomials import Polynomial, TooLargeError, axes, cleared, entry
 from hebbflow.symbolic.proof.reduction import DOWNHILL, completed, remainder
 from hebbflow.symbolic.proof.statements import Identity, comparisons
@@ -46,6 +47,8 @@ def attempts(identity: Identity) -> Iterator[bool]:
         yield theory.is_zero(goal)
         goals = _equivalents(theory, goal)
         yield not goals[-1]
+        if entries := _entries(goals[0]):
+            yield all(not _equivalents(theory, one)[-1] for one in entries)
         equations = completed(theory.equations, effort=EFFORT)
         if len(equations) > len(theory.equations):
             yield any(not remainder(goal, equations, effort=EFFORT // 3) for goal in goals)
@@ -84,7 +87,19 @@ def _equivalents(theory: Theory, goal: Polynomial) -> list[Polynomial]:
             if not rest:
                 break
             waiting += [rest] if cleared(rest) != rest else multiples(theory, rest)
+            if len(goals) == 1:  # (a - b) X = 0 gives X = 0 where a - b is known not to be
+                known = theory.arguments["value"].items()
+                waiting += [rest * value for base, value in known if base.nonzero and not value.free]
     return goals
+
+
+def _entries(goal: Polynomial) -> list[Polynomial]:
+    """The goal at each position along its axes of a small fixed size, if it has any."""
+    fixed = [index for index in goal.free if index[2].isdigit()]
+    if not fixed or math.prod(int(size) for _, _, size in fixed) > MOST_UNKNOWNS:
+        return []
+    positions = itertools.product(*([(FIXED, k, size) for k in range(int(size))] for _, _, size in fixed))
+    return [goal.at(dict(zip(fixed, position, strict=True))) for position in positions]
 
 
 def _assume(translate: Translator, assumptions: Sequence[Expr]) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.proof.drawing import Style
 from hebbflow.symbolic.proof.instances import draw, size_grid
-from hebbflow.symbolic.proof.statements import Identity, comparisons
+from hebbflow.symbolic.proof.statements import Identity
 from hebbflow.symbolic.proof.values import NoValueError, UnsettledError, evaluate, signs
 from hebbflow.symbolic.proof.verdicts import Counterexample
 from hebbflow.symbolic.tree import Sizes
@@ -40,9 +40,11 @@ class Refuter:
         self._unsettled: list[Sizes] = []
 
     def witness(self) -> bool:
-        """Look for one instance, if possible with no size at its least."""
-        ordered = sorted(self._small, key=lambda sizes: (1 in sizes.values(), sum(sizes.values())))
-        for style in (*_READABLE, Style.EDGE, *_GENERAL):
+        """Look for one instance: the easiest if there are equations to meet, else one with no size of 1."""
+        ordered = self._small
+        if not self.identity.equations:
+            ordered = sorted(ordered, key=lambda sizes: 1 in sizes.values())
+        for style in (*_READABLE, Style.EDGE, *_GENERAL, Style.EDGE, Style.EDGE):
             for sizes in ordered + self._large:
                 if not self.witnesses:
                     self._try(sizes, style)
@@ -60,8 +62,8 @@ class Refuter:
         piecewise = any(
             isinstance(node.op, op.Abs | op.Sign | op.Maximum | op.Sqrt) for node in identity.nodes
         )
-        # Equations may have several families of solutions, and a draw lies in one.
-        families = any(comparisons(identity.assumptions, "=="))
+        # Assumptions may be met by several families of values, and a draw lies in one.
+        families = bool(identity.assumptions)
         for grid in self._small, self._large:
             # The fewer the sizes, the more draws each can have.
             rounds = (

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import sympy
 
 from hebbflow.symbolic import operations as op
+from hebbflow.symbolic.averaging.degrees import degree
 from hebbflow.symbolic.evaluation import exact
 from hebbflow.symbolic.proof.drawing import Drawing
 from hebbflow.symbolic.proof.values import Values, exactly, unknowns
 from hebbflow.symbolic.tree import Array, Expr, dimensions, walk
 
 MOST_UNKNOWNS = 40
+MOST_STEEP_UNKNOWNS = 2
+"""For equations of degree 3 or more, which a line through more unknowns seldom meets."""
 LARGEST_INVERSE = 2
 """The size of a full matrix of unknowns that is still quick to invert."""
 
@@ -27,7 +31,8 @@ def solve_for(
     sizes, kind = drawing.sizes, symbol.kind
     entries = unknowns(kind, sizes)
     differences = [_without_roots(a, b) for a, b in equations]
-    if len(entries) > MOST_UNKNOWNS or any(
+    steep = any(2 < degree(difference, symbol.name) < math.inf for difference in differences)
+    if len(entries) > (MOST_STEEP_UNKNOWNS if steep and not kind.is_constrained else MOST_UNKNOWNS) or any(
         isinstance(node.op, op.Mean)
         or (
             isinstance(node.op, op.Inv)

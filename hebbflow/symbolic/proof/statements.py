@@ -36,6 +36,12 @@ class Identity:
         names |= {node.op.name for node in self.nodes if isinstance(node.op, op.SizeOf)}
         return sorted(names, key=lambda name: (name != "n", name))
 
+    @functools.cached_property
+    def equations(self) -> list[tuple[Expr, Expr]]:
+        """The sides of the equations that are assumed, those in the fewest symbols first."""
+        pairs = ((a, b) for _, a, b in comparisons(self.assumptions, "=="))
+        return sorted(pairs, key=lambda sides: len(sides[0].symbols | sides[1].symbols))
+
     @property
     def is_too_large(self) -> bool:
         degree: dict[Expr, float] = {}
