@@ -140,8 +140,11 @@ def solutions_along(model: Model, order: Sequence[int], start: Array) -> Solutio
         flow = AlignedFlow(model, frame)
         z = aligned_points(flow, order, free)
         cut = len(z) == MOST
-        if len(z) and np.nanmax(length(z - z @ frame.inverse @ frame.patterns) / length(z)) > 1e-6:
-            notes.append(f"units count as along their eigenvectors from a cosine of {ALIGNED}.")
+        if not flow.is_invariant():
+            notes.append(
+                "this rule and input do not keep units exactly along eigenvectors, "
+                f"so they count from a cosine of {ALIGNED}."
+            )
     if cut:
         notes.append(f"the units' lengths combine in too many ways, so only {len(z)} solutions are listed.")
     z = np.take_along_axis(z, length(z).argsort(0, kind="stable")[..., None], 0)

@@ -85,7 +85,7 @@ def linearise(flow: Flow, z: Array) -> Local:
     terms = np.maximum(np.maximum(linear, _norms(field, states)), response)
 
     if len(rough := np.flatnonzero(~(mismatch < ROUGH) | (response == 0).any(-1))):
-        noise = rounding(take(flow, rough), z[rough], field[rough], jacobian[rough])
+        noise = _rounding(take(flow, rough), z[rough], field[rough], jacobian[rough])
         terms[rough] = np.fmax(terms[rough], _norms(noise, states) / EPS)
     if len(faint := _faint(flow, terms / size)):
         terms[faint] = np.fmax(terms[faint], _summed(take(flow, faint), z[faint]))
@@ -161,7 +161,9 @@ def _sizes(norms: Array, coupling: Array) -> Array:
     others = 1 - np.eye(norms.shape[-1])
     rest = (coupling * norms[:, None, :]) @ others
     influence = np.where((others * coupling > 0) & (rest > 0), rest / coupling, np.inf).min(-2)
-    return np.maximum(norms, np.where(influence <= 10 * np.maximum(largest, 1), influence, largest))
+    size = np.maximum(norms, np.where(influence <= 10 * np.maximum(largest, 1), influence, largest))
+    # States of like size share a unit. If each had its own, Newton's steps on u v = 0 would shrink both.
+    return np.where(size > largest / 10, np.maximum(size, largest), size)
 
 
 def _probe(flow: Flow, z: Array, field: Array, jacobian: Array, size: Array) -> tuple[Array, Array]:
@@ -185,7 +187,7 @@ def _grown(flow: Flow, z: Array, field: Array, jacobian: Array, size: Array) -> 
     return np.where(bends.any(0)[:, None], trials[bends.argmax(0), np.arange(len(z))], linear)
 
 
-def rounding(flow: Flow, z: Array, field: Array, jacobian: Array) -> Array:
+def _rounding(flow: Flow, z: Array, field: Array, jacobian: Array) -> Array:
     """The field's rounding error, which shows how large its terms are when they cancel."""
     steps = 1e-12 * z * generic(12, 1, z.shape[-1]) * np.linspace(0.3, 1, 12)[:, None, None]
     noise: Array = np.abs(flow.field(z + steps) - field - times(jacobian, steps)).max(0)

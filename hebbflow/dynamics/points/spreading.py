@@ -133,12 +133,17 @@ class _Search:
         null = is_null(singular, local)
         loose = length((right * null[..., None]).mT)[:, lead] > 1e-3
         loose &= loose.cumsum(-1) <= null.sum(-1, keepdims=True)
+        pinned_in, unpinned = np.zeros(len(cells), dtype=bool), loose.any(-1)
         for pattern in np.unique(loose[loose.any(-1)], axis=0):
             rows, held = np.flatnonzero((loose == pattern).all(-1)), np.full(c.shape[-1], np.nan)
             held[lead[pattern]] = self.free[pattern]
             pinned = dataclasses.replace(take(flow, rows), held=held)
             root = newton(pinned, pinned.hold(local.z[rows]))
             c[seed[rows], cell[rows]] = np.where(root.converged[:, None], pinned.hold(root.z), local.z[rows])
+            pinned_in[cell[rows[root.converged]]], unpinned[rows] = True, ~root.converged
+        # One that could not be moved is at a fold, or else far along a family that has its member.
+        unpinned &= pinned_in[cell]
+        c[seed[unpinned], cell[unpinned]] = np.nan
         return c
 
     def _keep(self, z: Array, cells: Index) -> None:

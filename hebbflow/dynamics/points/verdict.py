@@ -25,7 +25,7 @@ from hebbflow.dynamics.points.flow import (
     take,
 )
 from hebbflow.dynamics.points.newton import damped_step
-from hebbflow.dynamics.points.scales import EPS, Local, generic, linearise, rounding
+from hebbflow.dynamics.points.scales import EPS, Local, generic, linearise
 from hebbflow.errors import HebbflowError, require_memory
 
 if TYPE_CHECKING:
@@ -180,8 +180,7 @@ def _uncertainty(flow: Flow, local: Local, eigenvalues: Spectrum) -> Array:
     At a fold the point, and at a defective root the eigenvalue, has only half the digits.
     """
     size = local.z.shape[-1]
-    noise = rounding(flow, local.z, local.field, local.jacobian) / local.terms
-    step = damped_step(local.matrix, local.residual + 8 * noise * generic(size))
+    step = damped_step(local.matrix, local.residual + 4 * EPS * generic(size))
     jacobian = flow.jacobian(local.z + step * local.scale) * (1 + 2 * EPS * np.sign(generic(size, size)))
     moved: Array = np.abs(eigenvalues[:, :, None] - _eigenvalues(jacobian)[:, None, :]).min(-1)
     return moved

@@ -80,6 +80,8 @@ def portrait(
             window = _window(section, points, anchor, size) if window is None else window
             places = _places(window, _count(starts, view))
         chosen = _given_starts(model, section, starts, generator) + list(section.lift(places))
+        if not chosen and (time is not None or steps is not None or form == Form.SDT):
+            raise HebbflowError("there are no paths for time, steps or the form sdt to apply to: give starts")
         paths = [_path(model, section, window, z, form, eta, time, steps, generator) for z in chosen]
         notes = _notes(section, size)
 

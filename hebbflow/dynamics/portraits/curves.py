@@ -64,11 +64,11 @@ def nullclines(
     typical = float(np.ma.median(np.abs(heights))) if heights.count() else 0.0
     curves: list[Array] = []
     for line in contourpy.contour_generator(x, y, heights, line_type="Separate").lines(0.0):
-        # The sign also changes across a pole, where the field is larger than at the grid's nearest nodes.
+        # The sign also changes across a pole, where the field is no smaller than at the nearest nodes.
         curve = np.array(line, dtype=float)
         column, row = (np.searchsorted(a[1:-1], c) for a, c in zip((x, y), curve.T, strict=True))
         around = np.abs(values[[row, row, row + 1, row + 1], [column, column + 1, column, column + 1], entry])
-        curve[~(np.abs(field(curve)[:, entry]) <= around.max(0))] = np.nan
+        curve[~(np.abs(field(curve)[:, entry]) <= np.maximum(0.9 * around.min(0), typical / 20))] = np.nan
         if np.isfinite(curve).any():
             curves.append(curve)
     # On an axis the entry often vanishes without changing sign, which no contour shows.
