@@ -1,25 +1,23 @@
 """The system that users work with: a model, with every analysis as a method."""
 
-from __future__ import annotations
-
-import importlib
-from typing import Any
-
+from hebbflow.dynamics import ensembles, points, portraits, runs, stability
 from hebbflow.dynamics.model import Model
-
-_HOMES = {
-    "dct": "runs",
-    "ddt": "runs",
-    "sdt": "runs",
-    "fixed_points": "points",
-    "learned_solutions": "points",
-}
-_HOMES |= {"portrait": "portraits", "branch": "stability", "rate_limits": "stability"}
-_HOMES |= {"basins": "ensembles", "spread": "ensembles", "cobweb": "ensembles"}
 
 
 class System(Model):
-    def __getattr__(self, name: str) -> Any:
-        if name not in _HOMES:
-            raise AttributeError(name)
-        return getattr(importlib.import_module(f"hebbflow.dynamics.{_HOMES[name]}"), name).__get__(self)
+    """A rule on an input, such as `System("gha", Gaussian([4, 3, 2, 1]), m=2)`.
+
+    `params` sets parameters and starts, by name or by entry ("D[0, 0]"), as numbers or as text.
+    """
+
+    dct = runs.dct
+    ddt = runs.ddt
+    sdt = runs.sdt
+    fixed_points = points.fixed_points
+    learned_solutions = points.learned_solutions
+    portrait = portraits.portrait
+    branch = stability.branch
+    rate_limits = stability.rate_limits
+    basins = ensembles.basins
+    spread = ensembles.spread
+    cobweb = ensembles.cobweb
