@@ -20,4 +20,4 @@ def command(
     json: Json = False,
 ) -> None:
     """Check every claim of the sources, and write the report."""
-    emit(hf.reproduce(out, progress=lambda title: print(f"Done: {title}", file=sys.stderr)), json)
+    emit(hf.reproduce(out, progress=lambda title: print(f"Checked: {title}", file=sys.stderr)), json)

@@ -6,7 +6,7 @@ from latex2mathml.converter import convert
 
 STYLE = """
 math { font-family: "STIX Two Math", "Cambria Math", "Latin Modern Math", "DejaVu Math TeX Gyre", math; }
-math[display="block"] { overflow-x: auto; overflow-y: hidden; padding: .35em 0; justify-content: safe center; }
+math[display="block"] { overflow: auto hidden; padding: .35em 0; justify-content: safe center; }
 mtd { padding: .15em .3em; }
 mtd[columnalign="right"] { text-align: right; text-align: -webkit-right; padding-right: 0; }
 mtd[columnalign="left"] { text-align: left; text-align: -webkit-left; padding-left: 0; }

@@ -1,4 +1,4 @@
-"""Exact results as the report gives them: a claim's derivation file, and a condition in closed form."""
+"""A claim's derivation file, checked and taken as evidence."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from pathlib import Path
 
 import hebbflow as hf
 from hebbflow.papers.claims import Evidence, Method
-from hebbflow.symbolic.conditions import Conditions
 
 FOLDER = Path(__file__).parent / "derivations"
 
@@ -26,9 +25,3 @@ def algebra(claim: str) -> Evidence:
             Method.EXACT, True, "Every step is proved, or exactly true at small sizes.", derivation
         )
     return Evidence(Method.EXACT, None, "A step could be neither proved nor refuted.", derivation)
-
-
-def closed_form(found: Conditions) -> str:
-    """The condition, as prose."""
-    words = {None: "a condition that has no closed form here holds", "True": "always", "False": "never"}
-    return words.get(found.condition) or f"${found.condition_latex}$"

@@ -6,8 +6,9 @@ import numpy as np
 
 import hebbflow as hf
 from hebbflow.figures import figure
-from hebbflow.papers.algebra import algebra, closed_form
+from hebbflow.papers.algebra import algebra
 from hebbflow.papers.claims import Chapter, Claim, Evidence, Method, Picture
+from hebbflow.papers.wording import bifurcations, closed_form
 from hebbflow.results import Table
 from hebbflow.symbolic.catalogue import RuleLike
 
@@ -43,7 +44,7 @@ def stable_points(apex: RuleLike = "apex-sanger") -> Claim:
     exact = Evidence(
         Method.EXACT,
         None if None in (ours.condition, theirs.condition) else ours.condition == theirs.condition,
-        r"At $n = 3$, $m = 2$ and the note's equal rates, the eigenvectors are stable under these conditions.",
+        "At $n = 3$, $m = 2$ and the note's equal rates, the eigenvectors' stability has these conditions.",
         tables=[
             Table(
                 ("rule", "stable when"),
@@ -76,7 +77,6 @@ def stable_points(apex: RuleLike = "apex-sanger") -> Claim:
     )
 
     branch = hf.System(apex, hf.Gaussian([3, 2, 1])).branch("lambda1", (2.2, 6))
-    met = "; ".join(rf"{point.kind} at $\lambda_1 = {point.value:.8f}$" for point in branch.bifurcations)
     near = hf.System(apex, hf.Gaussian([3.9, 2, 1]))
     basins = near.basins(
         plane=("W[0,1]", "W[1,1]"), through={"W": np.eye(3, 2)}, limits=((-2, 2), (-2, 2)), resolution=96
@@ -85,14 +85,15 @@ def stable_points(apex: RuleLike = "apex-sanger") -> Claim:
         "apex.stable-points",
         "APEX and GHA have the same stable points.",
         [exact, numerical],
-        r"With the note's lateral rule, which uses the uncorrected output, the eigenvectors lose stability at "
-        r"$\lambda_1 = 2 \lambda_m$, and unit 2 then copies unit 1. Published APEX, at equal rates, keeps them "
-        "on every spectrum.",
+        "With the note's lateral rule, which uses the uncorrected output, the eigenvectors lose stability "
+        r"at $\lambda_1 = 2 \lambda_m$, and unit 2 then copies unit 1. Published APEX, at equal rates, "
+        "keeps them on every spectrum.",
         [
             Picture(
                 "apex-branch",
-                rf"The note's APEX as $\lambda_1$ grows, with $\lambda_2 = 2$. Bifurcations: {met or 'none'}.",
-                figure(branch),
+                r"How fast a disturbance of the eigenvectors grows under the note's APEX, with "
+                rf"$\lambda_2 = 2$. Continuation meets {bifurcations(branch)}.",
+                figure(branch, measure="growth", size=(6.4, 3.2)),
             ),
             Picture(
                 "apex-basins",

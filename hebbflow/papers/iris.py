@@ -36,7 +36,10 @@ def equations(iris: hf.Samples) -> Section:
 
 def principal(iris: hf.Samples) -> Section:
     runs = [hf.System(name, iris).dct() for name in PRINCIPAL]
-    text = "Two units, from the same start. The error is the larger of the units' angles from the eigenvectors that they end nearest, as $1 - \\cos$, so the table also says which those are."
+    text = (
+        "Two units, from the same start. Each unit's error is taken against the eigenvector that it ends "
+        "nearest, which the table names, so a small error alone does not mean that the rule has learned."
+    )
     return Section("Principal components", text, [_convergence(runs, "iris-principal")], [_outcomes(runs)])
 
 

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 import numpy as np
 
 import hebbflow as hf
+from hebbflow.dynamics.stability import ClaimTest, StabilityMap
 from hebbflow.figures import figure, new_figure
-from hebbflow.papers.algebra import algebra, closed_form
-from hebbflow.papers.claims import Chapter, Claim, Evidence, Method, Picture, Section
+from hebbflow.papers.algebra import algebra
+from hebbflow.papers.claims import Chapter, Claim, Evidence, Method, Picture, Section, all_of
+from hebbflow.papers.wording import ANSWERS, bifurcations, closed_form
 from hebbflow.papers.wsa import TITLE
 from hebbflow.results import Table, show
+from hebbflow.symbolic.catalogue import RuleLike
+from hebbflow.symbolic.tree import Array
 
-if TYPE_CHECKING:
-    from hebbflow.dynamics.runs import Run
-
+RULE = "nonlinear-pca"
 SPECTRUM = [3, 2, 1]
 GRID = {"alpha1": np.linspace(0.12, 24, 200), "alpha3": np.linspace(-8, 1.5, 200)}
 NOTE = "alpha3 < 0 and alpha1 > -alpha3 * lambda_max"
@@ -43,48 +45,43 @@ def chapter() -> Chapter:
     )
 
 
-def alpha3_sign() -> Claim:
+def alpha3_sign(rule: RuleLike = RULE) -> Claim:
     grid = {"alpha1": np.linspace(-24, 24, 60), "alpha3": np.linspace(-8, 8, 60)}
-    found = hf.sweep(_system(), grid, claim="alpha3 < 0")
-    run = _system(1, 0.05).dct()
+    found, test = _tested("alpha3 < 0", grid, rule)
+    stable = found.stability == "stable"
+    run = _system(1, 0.05, rule=rule).dct()
     finding = (
-        rf"On a 60 by 60 grid with $|\alpha_1| \le 24$ and $|\alpha_3| \le 8$, at $m = 2$, the eigenvectors are "
-        rf"stable in {found.counts.get('stable', 0)} cells, and {np.sum((found.stability == 'stable') & ~found.claim.holds)} "
-        rf"of these have $\alpha_3 > 0$. At $(\alpha_1, \alpha_3) = (1, 0.05)$ a run ends {run.status}, with "
-        f"direction cosines {show(run.direction_cosine[-1])} and output variances {show(run.output_variances[-1])}."
+        r"On a 60 by 60 grid with $|\alpha_1| \le 24$ and $|\alpha_3| \le 8$, at $m = 2$, the eigenvectors "
+        rf"are stable in {stable.sum()} cells, and {np.sum(stable & ~test.holds)} of these have "
+        rf"$\alpha_3 > 0$. At $(\alpha_1, \alpha_3) = (1, 0.05)$ a run ends {run.status}, with direction "
+        f"cosines {show(run.direction_cosine[-1])} and output variances {show(run.output_variances[-1])}."
     )
-    return Claim(
-        "nlpca.alpha3-sign",
-        r"$\alpha_3 < 0$ is needed.",
-        [Evidence(Method.NUMERICAL, found.claim.necessary, finding)],
-    )
+    needed = Evidence(Method.NUMERICAL, test.necessary if stable.any() else None, finding)
+    return Claim("nlpca.alpha3-sign", r"$\alpha_3 < 0$ is needed.", [needed])
 
 
 def alpha1_bound(claim: str = NOTE) -> Claim:
-    found = hf.sweep(_system(), GRID, claim=claim)
-    test = found.claim
-    rows = [
-        (show(item.point), item.refutes, item.stability, item.run.status) for item in test.counterexamples
-    ]
-    answers = {True: "yes", False: "no", None: "cannot tell"}
+    found, test = _tested(claim, GRID)
+    rows = [(show(item.point), item.refutes, item.stability, item.outcome) for item in test.counterexamples]
     on_grid = Evidence(
         Method.NUMERICAL,
-        test.sufficient and test.necessary,
-        f"On the spectrum (3, 2, 1) at $m = 2$, over the grid of the figure. Sufficient: {answers[test.sufficient]}. "
-        f"Necessary: {answers[test.necessary]}. Each counterexample is confirmed by a run.",
+        all_of([test.sufficient, test.necessary]),
+        "On the spectrum (3, 2, 1) at $m = 2$, over the grid of the figure. "
+        f"Sufficient: {ANSWERS[test.sufficient]}. Necessary: {ANSWERS[test.necessary]}. "
+        "Each counterexample is confirmed by a run.",
         tables=[Table(("counterexample", "so it is not", "learned solution", "run"), rows)] if rows else [],
     )
 
-    derived = hf.conditions("nonlinear-pca", n=3, m=2)
-    agreeing = hf.sweep(_system(), GRID, claim=derived.condition or "False").claim
-    fold = _system().branch("alpha3", (-0.001, -0.1))
-    met = ", ".join(rf"a {point.kind} at $\alpha_3 = {point.value:.8f}$" for point in fold.bifurcations)
+    derived = hf.conditions(RULE, n=3, m=2)
+    _, agreeing = _tested(derived.condition or "False", GRID)
+    differing = np.sum(agreeing.holds != (found.stability == "stable"))
+    fold = _system().branch("alpha3", (-0.008, -0.032))
     exact = Evidence(
         Method.EXACT,
         bool(np.array_equal(agreeing.holds, test.holds)) if derived.condition else None,
-        f"At $n = 3$ and $m = 2$ the eigenvectors are stable exactly when {closed_form(derived)}. This differs "
-        f"from the numerical map in {np.sum(agreeing.holds != (found.stability == 'stable'))} of its cells. "
-        rf"Continuation at $\alpha_1 = 1$ meets {met or 'no bifurcation'}.",
+        f"At $n = 3$ and $m = 2$ the eigenvectors are stable exactly when {closed_form(derived)}. "
+        f"This differs from the numerical map in {differing} of its {agreeing.holds.size:,} cells. "
+        rf"Continuation at $\alpha_1 = 1$ meets {bifurcations(fold)}.",
     )
 
     marks = {name: dict(zip(GRID, point, strict=True)) for name, point in REGIONS.items()}
@@ -95,18 +92,6 @@ def alpha1_bound(claim: str = NOTE) -> Claim:
         claim_label=r"the note: $\alpha_1 = -\alpha_3 \lambda_1$",
         boundary_label="true boundary",
     )
-    page = new_figure((7.2, 3.8))
-    ax = page.add_subplot()
-    for name, point in REGIONS.items():
-        run = _run_from_small(point)
-        outcome = (
-            "learns"
-            if run.learned
-            else "diverges"
-            if run.status == "diverged"
-            else f"{run.status}, not learned"
-        )
-        hf.plot(run, ax=ax, unit="worst", label=f"{name} {point}: {outcome}")
     return Claim(
         "nlpca.alpha1-bound",
         r"With $\alpha_3 < 0$, the rule learns when $\alpha_1 > -\alpha_3 \lambda_{\max}$.",
@@ -119,7 +104,7 @@ def alpha1_bound(claim: str = NOTE) -> Claim:
                 "Where nonlinear PCA learns on the spectrum (3, 2, 1), and the note's line.",
                 chart,
             ),
-            Picture("alpha-runs", "A run from each marked point, from columns of norm 0.1.", page),
+            _region_runs(),
             Picture(
                 "alpha-fold",
                 r"The learned solution at $\alpha_1 = 1$, followed round its fold.",
@@ -129,15 +114,16 @@ def alpha1_bound(claim: str = NOTE) -> Claim:
     )
 
 
-def order_only() -> Claim:
-    run = _system(1, -0.1).dct(start=0.3 * np.eye(3, 2) + 0.01)
+def order_only(alpha3: float = -0.1) -> Claim:
+    run = _system(1, alpha3).dct(start=0.3 * np.eye(3, 2) + 0.01)
     d = run.measure(D_ENTRIES)
     ordered = bool(np.all(d[:, 0] < d[:, 1]))
     finding = (
-        r"At $(\alpha_1, \alpha_3) = (1, -0.1)$, from near $0.3 [v_1, v_2]$, the entries of $D$ are in WSA's order "
-        f"{'at every stored time' if ordered else 'only at times'}, and the run ends {run.status} at "
-        f"$t = {run.t[-1]:.3f}$, with $d_1$ {'below' if d[-1, 0] < 0 else 'above'} zero. For WSA itself the "
-        f"eigenvectors are stable exactly when {closed_form(hf.conditions('wsa', n=3, m=2))}."
+        rf"At $(\alpha_1, \alpha_3) = (1, {alpha3})$, from near $0.3 [v_1, v_2]$, the entries of $D$ are in "
+        f"WSA's order {'at every stored time' if ordered else 'only at times'}, and the run ends "
+        f"{run.status} at $t = {run.t[-1]:.3f}$, with $d_1$ {'below' if d[-1, 0] < 0 else 'above'} zero. "
+        "For WSA itself the eigenvectors are stable exactly when "
+        f"{closed_form(hf.conditions('wsa', n=3, m=2))}."
     )
     return Claim(
         "nlpca.order-only",
@@ -171,15 +157,16 @@ def variance_order() -> Claim:
     wins = Evidence(
         Method.NUMERICAL,
         bool(takes == STARTS) if runs.learned.all() else None,
-        f"Of {STARTS} random orthonormal starts, {runs.learned.sum()} learn the eigenvectors, and the unit that "
-        f"starts with the least variance takes $v_1$ in {takes}.",
+        f"Of {STARTS} random orthonormal starts, {runs.learned.sum()} learn the eigenvectors, and the "
+        f"unit that starts with the least variance takes $v_1$ in {takes}.",
     )
     return Claim(
         "nlpca.variance-order",
         r"The output variance falls with $\lambda_i$, and the unit that starts with the least takes $v_1$.",
         [falls, wins],
-        r"It is $d_i = (\alpha_1 + \sqrt{\alpha_1^2 + 12 \alpha_3 \lambda_i})/2$ that falls with $\lambda_i$. "
-        r"The variance $\lambda_i / d_i$ rises, and the start's variances do not decide which unit takes $v_1$.",
+        r"It is $d_i = (\alpha_1 + \sqrt{\alpha_1^2 + 12 \alpha_3 \lambda_i})/2$ that falls with "
+        r"$\lambda_i$. The variance $\lambda_i / d_i$ rises, and the start's variances do not decide which "
+        "unit takes $v_1$.",
     )
 
 
@@ -194,18 +181,30 @@ def truncation() -> Section:
         hf.plot(run, ax=ax, measure="norms", label=label)
     return Section(
         "The cubic is no stand-in for tanh",
-        r"The Taylor series of tanh has $\alpha_1 = 1$ and $\alpha_3 = -1/3$. On the spectrum (3, 2, 1) the rule "
-        f"with tanh ends {whole.status}, with norms {show(whole.norms[-1])}. With the cubic it ends "
+        r"The Taylor series of tanh has $\alpha_1 = 1$ and $\alpha_3 = -1/3$. On the spectrum (3, 2, 1) "
+        f"the rule with tanh ends {whole.status}, with norms {show(whole.norms[-1])}. With the cubic it ends "
         f"{runs[1].status} at $t = {runs[1].t[-1]:.3f}$. For Gaussian input the two averages are:",
         [Picture("tanh-and-cubic", "The norm of each unit, from the same start.", page)],
         equations=[tanh.averaged_gaussian.latex(), cubic.averaged_gaussian.latex()],
     )
 
 
-def _system(*alphas: float) -> hf.System:
-    return hf.System("nonlinear-pca", hf.Gaussian(SPECTRUM), params=dict(zip(GRID, alphas, strict=False)))
+def _system(*alphas: float, rule: RuleLike = RULE) -> hf.System:
+    return hf.System(rule, hf.Gaussian(SPECTRUM), params=dict(zip(GRID, alphas, strict=False)))
 
 
-def _run_from_small(alphas: tuple[float, float]) -> Run:
-    system = _system(*alphas)
-    return system.dct(start=system.start(0) / 5)
+def _tested(claim: str, grid: Mapping[str, Array], rule: RuleLike = RULE) -> tuple[StabilityMap, ClaimTest]:
+    found = hf.sweep(_system(rule=rule), grid, claim=claim)
+    assert found.claim is not None
+    return found, found.claim
+
+
+def _region_runs() -> Picture:
+    page = new_figure((7.2, 3.8))
+    ax = page.add_subplot()
+    for name, point in REGIONS.items():
+        system = _system(*point)
+        run = system.dct(start=system.start(0) / 5)
+        outcome = "learned" if run.learned else "not learned" if run.status == "converged" else run.status
+        hf.plot(run, ax=ax, unit="worst", label=f"{name} {point}: {outcome}")
+    return Picture("alpha-runs", "A run from each marked point, from columns of norm 0.1.", page)

@@ -8,9 +8,10 @@ import numpy as np
 
 import hebbflow as hf
 from hebbflow.figures import figure, new_figure
-from hebbflow.papers.algebra import algebra, closed_form
+from hebbflow.papers.algebra import algebra
 from hebbflow.papers.claims import Chapter, Claim, Evidence, Method, Picture, all_of
 from hebbflow.papers.peng_examples import TITLE
+from hebbflow.papers.wording import bifurcations, closed_form
 from hebbflow.results import Table
 from hebbflow.symbolic.catalogue import RuleLike
 from hebbflow.symbolic.tree import Array
@@ -62,7 +63,8 @@ def lemma(rule: RuleLike = "ojan-adaptive") -> Claim:
     )
     return Claim(
         "mca.lemma",
-        r"Once $\|w\| \ge \|w(0)\| (\lambda_1 - \lambda_n)$, the factors (13) are not negative and the norm obeys (14).",
+        r"Once $\|w\| \ge \|w(0)\| (\lambda_1 - \lambda_n)$, the factors (13) are not negative and the "
+        "norm obeys (14).",
         [
             Evidence(
                 Method.NUMERICAL,
@@ -84,12 +86,16 @@ def convergence(rule: RuleLike = "ojan-adaptive") -> Claim:
         second_case = np.sum(run.norms[:, -1] >= _phi(run))
         findings.append(_reaches_minor(run))
         rows.append((f"{scale:g}", RUNS - second_case, second_case, run.learned.sum(), _error(run).max()))
-        hf.plot(system.ddt(steps=STEPS), ax=ax, x="k", label=f"scale {scale:g}")
-    finding = f"The averaged map ran up to 100,000 steps from {RUNS} random starts on each multiple of the spectrum (4, 3, 2, 1)."
+        hf.plot(system.ddt(steps=STEPS // 2), ax=ax, x="k", label=f"scale {scale:g}")
+    finding = (
+        f"The averaged map ran up to 100,000 steps from {RUNS} random starts on each multiple of the "
+        r"spectrum (4, 3, 2, 1). In case 1 the norm stays below $\|w(0)\| (\lambda_1 - \lambda_n)$."
+    )
     header = ("scale", "runs in case 1", "in case 2", "that learn $v_n$", r"largest $1 - \cos$")
     return Claim(
         "mca.convergence",
-        r"$w / \|w\|$ tends to $\pm v_n$ from any start that is not orthogonal to it, in both of the paper's cases.",
+        r"$w / \|w\|$ tends to $\pm v_n$ from any start that is not orthogonal to it, in both of the "
+        "paper's cases.",
         [Evidence(Method.NUMERICAL, all_of(findings), finding, tables=[Table(header, rows)])],
         pictures=[Picture("mca-scales", "The adaptive rate needs no knowledge of the data's scale.", page)],
     )
@@ -103,20 +109,20 @@ def constant_rate(share: float = 0.99) -> Claim:
     runs = [
         hf.System("ojan", hf.Gaussian(spectrum)).ddt(rate, 5000, runs=RUNS, points=2) for spectrum in spectra
     ]
-    branch = hf.System("ojan", hf.Gaussian(SPECTRUM)).branch("eta", (0.1, 1), form="ddt")
-    met = ", ".join(rf"a {point.kind} at $\eta = {point.value:.8f}$" for point in branch.bifurcations[:1])
+    branch = hf.System("ojan", hf.Gaussian(SPECTRUM)).branch("eta", (0.1, 0.9), form="ddt")
+    learned = sum(int(run.learned.sum()) for run in runs)
     finding = (
-        f"At {share} of the bound, {sum(int(run.learned.sum()) for run in runs)} of {RUNS * len(runs)} runs on "
-        f"{len(runs)} random spectra find $v_n$. The bound has slack: at $n = 3$ the line through $v_n$ is stable "
-        f"exactly when {closed_form(hf.conditions('ojan', n=3, form='ddt'))}, and on the spectrum (4, 3, 2, 1) "
-        f"continuation first meets {met or 'no bifurcation'}."
+        f"At {share} of the bound, {learned} of {RUNS * len(runs)} runs on {len(runs)} random spectra find "
+        "$v_n$. The bound has slack: at $n = 3$ the line through $v_n$ is stable exactly when "
+        f"{closed_form(hf.conditions('ojan', n=3, form='ddt'))}, and on the spectrum (4, 3, 2, 1) "
+        f"continuation meets {bifurcations(branch)}."
     )
-    caption = "OJAn's map on the spectrum (4, 3, 2, 1). The paper's bound is 1/3."
+    caption = "How fast a disturbance grows under OJAn's map on that spectrum. The paper's bound is 1/3."
     return Claim(
         "mca.constant-rate",
         r"A constant rate $\eta < 1 / (\lambda_1 - \lambda_n)$ ensures that OJAn converges.",
         [Evidence(Method.NUMERICAL, all_of([_reaches_minor(run) for run in runs]), finding)],
-        pictures=[Picture("ojan-rate", caption, figure(branch, size=(6.4, 3.2)))],
+        pictures=[Picture("ojan-rate", caption, figure(branch, measure="growth", size=(6.4, 3.2)))],
     )
 
 

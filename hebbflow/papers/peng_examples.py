@@ -16,6 +16,8 @@ TITLE = "Peng, Yi, Xiang and Zhang (2012): adaptive-rate MCA"
 
 DATA_SETS, RUNS = 8, 25
 LINE_NORMAL, PRINTED_WEIGHTS = np.array([8.0, -1]), np.array([1.6178, -0.2153])
+LEEWAY = 3
+"""The paper prints one run, whose error is one draw from a wide distribution."""
 ELLIPSOID = np.array([2, 0.5, 1])
 SURFACE_NOISE, SURFACE_STEPS, CLOSE = 0.05, 5000, 0.99
 ADAPTIVE = "norm(w0)/norm(w)"
@@ -40,11 +42,14 @@ def line() -> Claim:
     cosines = _cosine(weights, LINE_NORMAL)
     low, median = np.quantile(cosines[:, -1], [0.05, 0.5])
     printed = float(_cosine(PRINTED_WEIGHTS, LINE_NORMAL))
+    reproduced = bool(1 - median < LEEWAY * (1 - printed) and low > CLOSE)
     finding = (
         f"After 200 steps the median cosine with the true normal is {median:.5f}, over {len(cosines)} runs "
         f"on {DATA_SETS} data sets, and 95% of the runs are above {low:.4f}. The paper's weights give "
         f"{printed:.5f}. It states no noise level or start: here $x$ is uniform in $[-20, 20]$, both "
-        "coordinates have unit Gaussian noise, and each start is random with norm 1/2."
+        "coordinates have unit Gaussian noise, and each start is random with norm 1/2. The example counts "
+        rf"as reproduced if the median $1 - \cos$ is under {LEEWAY} times the paper's, and 95% of the runs "
+        f"are above {CLOSE}."
     )
 
     page = new_figure((9, 3.8))
@@ -64,7 +69,7 @@ def line() -> Claim:
     return Claim(
         "mca.line",
         "Example 1: on 500 noisy points of $y = 8x$, 200 steps of the adaptive rule find the line.",
-        [Evidence(Method.NUMERICAL, bool(1 - median < 3 * (1 - printed) and low > CLOSE), finding)],
+        [Evidence(Method.NUMERICAL, reproduced, finding)],
         pictures=[Picture("mca-line", caption, page)],
     )
 

@@ -42,7 +42,7 @@ def reproduce(
 ) -> Report:
     """Check every claim and write `out`/index.html, beside its figures as PNG and PDF.
 
-    `progress` is told the title of each part as it is finished.
+    `progress` is told of each part as it is finished.
     """
     folder = Path(out)
     try:
@@ -54,7 +54,7 @@ def reproduce(
         chapter = source.chapter()
         parts.setdefault(chapter.title, []).extend(chapter.parts)
         if progress:
-            progress(chapter.title)
+            progress(", ".join(claim.id for claim in chapter.claims) or chapter.title)
     chapters = [Chapter(title, found) for title, found in parts.items()]
     claims = tuple(claim for chapter in chapters for claim in chapter.claims)
     return Report(write_page(chapters, folder), claims)

@@ -9,6 +9,7 @@ from hebbflow.figures import new_figure
 from hebbflow.figures.canvas import BLUE, VERMILION
 from hebbflow.papers.algebra import algebra
 from hebbflow.papers.claims import Chapter, Claim, Evidence, Method, Picture
+from hebbflow.symbolic.catalogue import RuleLike
 
 TITLE = "Sanger (1993): WSA, Brockett and nonlinear PCA"
 SAME_PATH = 1e-7
@@ -18,7 +19,7 @@ TIMES = np.linspace(0, 12, 121)
 def chapter() -> Chapter:
     entries = Claim(
         "wsa.entries",
-        r"$N A N^{-1}$ has the entries $(n_i / n_j) a_{ij}$, as in the table that compares it with SGA and GHA.",
+        r"$N A N^{-1}$ has the entries $(n_i / n_j) a_{ij}$, as in the note's comparison with SGA and GHA.",
         [algebra("wsa.entries")],
     )
     return Chapter(TITLE, [substitution(), entries, exact()])
@@ -26,7 +27,7 @@ def chapter() -> Chapter:
 
 def substitution() -> Claim:
     changed = hf.rule("wsa").substitute("W = V @ inv(D)")
-    comparison = hf.compare(changed, hf.rule("brockett"), {"N": "inv(D)"})
+    comparison = hf.compare(changed, "brockett", {"N": "inv(D)"})
     paths, picture = _paths(changed, "W @ D", "wsa-substitution", "Z D")
     related = Evidence(
         Method.NUMERICAL,
@@ -39,9 +40,9 @@ def substitution() -> Claim:
     return Claim("wsa.substitution", statement, [algebra("wsa.substitution"), related], pictures=[picture])
 
 
-def exact() -> Claim:
+def exact(brockett: RuleLike = "brockett") -> Claim:
     changed = hf.rule("wsa").substitute("W = V @ inv(sqrt(D))")
-    comparison = hf.compare(changed, hf.rule("brockett"), {"N": "inv(D)"})
+    comparison = hf.compare(changed, brockett, {"N": "inv(D)"})
     compared = Evidence(
         Method.EXACT,
         None if comparison.relation == "undecided" else comparison.relation == "rescaled",
