@@ -68,10 +68,8 @@ def command(
     given = ranges(vary, parts=3)
     counts = {name: as_count(parts[2], f"the count in --vary {name}") for name, parts in given.items()}
     require_memory(4 * math.prod(map(float, counts.values())), "the grid", "use smaller counts in --vary")
-    axes = {
-        name: np.linspace(*as_numbers(parts[:2], f"the range of {name}"), counts[name])
-        for name, parts in given.items()
-    }
+    ends = {name: as_numbers(parts[:2], f"the range of {name}") for name, parts in given.items()}
+    axes = {name: np.linspace(low, high, counts[name]) for name, (low, high) in ends.items()}
     if plot is not None and len(axes) > (most := 1 if measure == "orbit" and form != "ddt" else 2):
         raise HebbflowError(f"this figure takes at most {most} of --vary: for more, write --out FILE")
     system = varied_system(setup, rule, {name: parts[0] for name, parts in given.items()})

@@ -40,8 +40,6 @@ def _draw_basins(result: Basins, ax: Axes, *, marks: bool = True) -> None:
     else:
         regions(ax, edges[0], edges[1], cells, colours)
         ax.set(xlabel=f"start {labels[0]}", ylabel=f"start {labels[1]}")
-        if np.isclose(np.ptp(edges[0]), np.ptp(edges[1])):
-            ax.set_aspect("equal")
     for attractor in result.attractors[:_MOST] if marks else ():
         _mark(result, attractor, ax)
     legend(ax)

@@ -57,7 +57,7 @@ def _draw_sweep(result: Sweep, ax: Axes, *, colorbar: bool = True, label: str | 
     if len(axes) == 2:
         ax.set(ylabel=labels[1], yscale=axis_scale(axes[1]))
         if result.measure in (OUTCOME, ORBIT):
-            regions(ax, *map(cell_edges, axes), _kinds(result), KINDS)
+            regions(ax, cell_edges(axes[0]), cell_edges(axes[1]), _kinds(result), KINDS)
             legend(ax)
         else:
             _numbers(result, ax, colorbar)
@@ -68,7 +68,7 @@ def _draw_sweep(result: Sweep, ax: Axes, *, colorbar: bool = True, label: str | 
         (_orbit if result.measure == ORBIT else _curve)(result, ax, label)
         _shade_gaps(result, ax)
         legend(ax)
-    ax.set_xlim(np.sort(cell_edges(axes[0])[[0, -1]]))
+    ax.set_xlim(*np.sort(cell_edges(axes[0])[[0, -1]]))
 
 
 def regions(
@@ -96,7 +96,7 @@ def _kinds(result: Sweep) -> NDArray[np.str_]:
 
 def _name(result: Sweep) -> str:
     if result.measure == LYAPUNOV:
-        return "largest Lyapunov exponent" + ("" if result.form is Form.DCT else " per step")
+        return "Lyapunov exponent" + ("" if result.form is Form.DCT else "\nper step")
     return axis_label(result.observed or result.measure)
 
 

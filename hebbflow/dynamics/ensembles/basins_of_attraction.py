@@ -120,7 +120,7 @@ def basins(
     `steps`, each run goes on until it rests, escapes or is seen to oscillate.
     """
     form, generator = as_form(form), as_generator(rng)
-    if model.batch or np.ndim(eta):
+    if model.batch or np.asarray(eta).ndim:
         raise HebbflowError("basins needs one value of each parameter and of the rate: use sweep for many")
     if model.layout.size > DENSE_LIMIT:
         raise HebbflowError(
@@ -192,7 +192,7 @@ def _window(model: Model, section: Section, limits: ArrayLike | None, rng: np.ra
     pilots: Ends = settle(Batch(model, Form.DCT, starts, starts), None, legs=2)
     resting = pilots.z[pilots.outcome.codes == Status.CONVERGED.code]
     states = (np.abs(section.basis) @ membership(model)).argmax(-1)
-    halves = []
+    halves: list[float] = []
     for part in (list(model.layout.slices.values())[state] for state in states):
         first = float(rest.state_sizes(model.layout, starts, starts)[:, part].max())
         # The largest entry would change with the basis; the length of a unit's weights does not.

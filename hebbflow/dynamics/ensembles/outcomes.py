@@ -5,13 +5,14 @@ from __future__ import annotations
 from concurrent.futures import Executor
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hebbflow.dynamics.engine import Cancel, Stop
 from hebbflow.dynamics.ensembles.batch import WORKING, Batch, pieces
 from hebbflow.dynamics.ensembles.oscillations import SAMPLES, oscillations
 from hebbflow.dynamics.ensembles.workers import share
 from hebbflow.dynamics.points import verdict
-from hebbflow.dynamics.points.flow import CHUNK, Array, Flags, Index
+from hebbflow.dynamics.points.flow import CHUNK, Array, Flags, Index, Spectrum
 from hebbflow.dynamics.points.newton import newton
 from hebbflow.dynamics.runs import rest
 from hebbflow.dynamics.runs.judge import Outcome, judge
@@ -90,7 +91,7 @@ def _attracted(batch: Batch, lanes: Index, executor: Executor | None) -> Index:
     return lanes[judged.stable]
 
 
-def _spectrum(batch: Batch, cancel: Cancel) -> tuple[Array, Flags, Array]:
+def _spectrum(batch: Batch, cancel: Cancel) -> tuple[Spectrum, Flags, Array]:
     """The flow's spectrum at the fixed point that each lane rests on. NaN, which is never stable, if none."""
     still = rest.distance_to_rest(batch.model, batch.z, batch.start) <= rest.REST - ALIKE
     root = newton(batch.model, np.where(still[:, None], batch.z, np.nan))
@@ -99,6 +100,6 @@ def _spectrum(batch: Batch, cancel: Cancel) -> tuple[Array, Flags, Array]:
     return judged.eigenvalues, judged.transverse, judged.tolerance
 
 
-def _at_rest(batch: Batch, cancel: Cancel) -> Array:
+def _at_rest(batch: Batch, cancel: Cancel) -> NDArray[np.int8]:
     with np.errstate(all="ignore"):
         return judge(batch.model, batch.z, batch.form, eta=batch.eta(), start=batch.start, cycles=False).codes

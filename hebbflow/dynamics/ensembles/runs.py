@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from concurrent.futures import Executor
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hebbflow.dynamics.engine import Stop, stream
 from hebbflow.dynamics.ensembles.batch import Batch
@@ -51,6 +52,7 @@ def ensemble(
     points = points or min(POINTS, options.points(None, starts.size))
     seeds = stream.seeds(rng, len(starts)) if form is Form.SDT else None
     batch = Batch(model, form, starts, starts, rate, seeds, rtol=rtol, atol=atol)
+    marks: NDArray[Any]
     if form is Form.DCT:
         assert time is not None
         span, marks = time, np.linspace(0, time, points) if t_eval is None else np.union1d(t_eval, [time])
@@ -70,6 +72,7 @@ def ensemble(
         t[~(escaped | unfinished)] = marks
     elif len(rested := np.flatnonzero(lanes.stop == Stop.REST)):
         last_rate = batch.moved(lanes.state).take(rested).eta()
+        assert last_rate is not None
         t[rested, -1] += last_rate * (span - lanes.k[rested])
     if (escaped | unfinished).any():
         missing = np.isnan(z[..., 0])

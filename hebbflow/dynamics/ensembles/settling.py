@@ -72,7 +72,7 @@ def prepare(
     rtol: float | None = None,
     atol: float | None = None,
 ) -> tuple[Batch, float | None]:
-    """The batch for a caller's options, and its time or steps: None if each run may go on until it is decided.
+    """The batch for a caller's options, and its time or steps: None if runs go on until they are decided.
 
     `eta` is a rate for all, or an array with a constant for each run.
     """
@@ -136,7 +136,8 @@ def settle(
         batch = batch.moved(lanes.state, 0 if batch.form is Form.DCT else int(span))
         return Ends(batch, lanes.stop, span, None if lazily else outcomes(batch, lanes.stop, span, executor))
 
-    z, stop = np.empty((batch.size, batch.z.shape[-1])), np.zeros(batch.size, np.int8)
+    z = np.empty((batch.size, batch.z.shape[-1]))
+    stop: Any = np.zeros(batch.size, np.int8)
     total, outcome = np.zeros(batch.size), Outcome(np.zeros_like(stop), *np.zeros((2, batch.size)))
     part, lanes_left = batch, np.arange(batch.size)
     for leg in range(legs or (_FLOW_LEGS + 1 if batch.form is Form.DCT else _MAP_LEGS)):
@@ -197,4 +198,4 @@ def _leg_length(batch: Batch, leg: int) -> float | Array | None:
 
 def _spaced(lanes: Index) -> Index:
     """A few lanes that stand for all."""
-    return lanes[np.unique(np.linspace(0, len(lanes) - 1, 4).astype(int))]
+    return np.unique(lanes[np.linspace(0, len(lanes) - 1, 4).astype(int)])

@@ -53,7 +53,7 @@ class Spread(Result):
     notes: tuple[str, ...]
 
     def band(self, measure: str | None = None) -> Band:
-        """Of the coordinates in Q's eigenbasis; or of an expression, or a measure such as direction_cosine."""
+        """Of the coordinates in Q's eigenbasis, an expression, or a measure such as direction_cosine."""
         model = self.sdt.model
         if measure is None:
             runs, flow = (Eigenbasis.of(model).enter(run.z) for run in (self.sdt, self.dct))

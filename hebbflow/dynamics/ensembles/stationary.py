@@ -73,7 +73,7 @@ def stationary(sdt: Run, dct: Run, executor: Executor | None) -> tuple[Stationar
     first, group = alike(ends.batch, lanes)
     counts = np.bincount(group)
     if len(first) > ANCHORS:
-        first, counts = lanes[np.linspace(0, len(lanes) - 1, ANCHORS).astype(int)], np.ones(ANCHORS)
+        first, counts = lanes[np.linspace(0, len(lanes) - 1, ANCHORS).astype(int)], np.ones(ANCHORS, int)
     anchors = newton(model, ends.z[first]).z
     eta = rate(model, 1, anchors, starts[first])
     judged = verdict.judge(model, anchors, eta)

@@ -134,7 +134,7 @@ def _on_worker(task: Callable[[P, Cancel], T], piece: P, cancel: Cancel) -> T:
 
 
 class _OneThread:
-    """Holds BLAS to one thread while any task runs. The limit is the whole process's, so tasks are counted."""
+    """Holds BLAS to one thread while any task runs. The limit is process-wide, so tasks are counted."""
 
     def __init__(self) -> None:
         self.lock, self.users = threading.Lock(), 0

@@ -33,7 +33,7 @@ _SAMPLES, _TURNS = 2048, 8  # a flow's cycle is sampled so often, over so many p
 
 @dataclass(frozen=True)
 class Observable:
-    """One number for a state. By default, the first unit's weights along the eigenvector that it should learn."""
+    """One number for a state. By default, unit 1's weights along the eigenvector that it should learn."""
 
     expr: Expr | None
     text: str | None
@@ -83,7 +83,7 @@ def orbits(ends: Ends, observable: Observable, count: int, executor: Executor | 
 
 
 def exponents(ends: Ends, executor: Executor | None) -> Array:
-    """Per step or per unit of time. At rest it is the Jacobian's; elsewhere a tangent is carried on from the end."""
+    """Per step or unit of time: the Jacobian's at rest, and elsewhere that of a tangent carried on."""
     batch, values = ends.batch, np.full(ends.batch.size, np.nan)
     resting, moving = _resting_and_moving(ends)
     if not batch.is_steady:
@@ -129,7 +129,7 @@ def _orbit(work: tuple[Batch, Observable, int, int, Array, Array], cancel: Cance
 
 
 def _peaks(values: Array, count: int) -> Array:
-    """Each row's first maxima, by the parabola through three samples. A row with none gives its first value."""
+    """Each row's first maxima, by the parabola through three samples. With none, its first value."""
     before, at, after = values[:, :-2], values[:, 1:-1], values[:, 2:]
     is_peak = (at > before) & (at >= after)
     rank = is_peak.cumsum(axis=1) - 1

@@ -49,7 +49,7 @@ class Sweep(Result):
 
     @property
     def values(self) -> NDArray[Any]:
-        """The measure in each cell: NaN where the run diverged. An orbit has one more axis, for its points."""
+        """The measure in each cell: NaN where the run diverged. An orbit's points are one more axis."""
         return self.status if self.numbers is None else self.numbers
 
     @cached_property

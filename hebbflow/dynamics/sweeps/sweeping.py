@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +30,33 @@ STABILITY = "stability"
 MEASURES = (STABILITY, OUTCOME, LYAPUNOV, ORBIT)
 
 
+class _OfStability(TypedDict, total=False):
+    form: str
+    eta: float | str | None
+    start: Any
+    rng: int | np.random.Generator | None
+    claim: str | None
+    executor: Executor | None
+
+
+class _OfAny(_OfStability, total=False):
+    time: float | None
+    steps: int | None
+    observe: str | None
+    points: int | None
+    rtol: float | None
+    atol: float | None
+
+
+@overload
+def sweep(  # type: ignore[overload-overlap]  # no type stands for any text but "stability"
+    system: Model,
+    vary: Mapping[str, ArrayLike],
+    measure: Literal["stability"] = ...,
+    **options: Unpack[_OfStability],
+) -> StabilityMap: ...
+@overload
+def sweep(system: Model, vary: Mapping[str, ArrayLike], measure: str, **options: Unpack[_OfAny]) -> Sweep: ...
 def sweep(
     system: Model,
     vary: Mapping[str, ArrayLike],
@@ -76,7 +103,7 @@ def sweep(
     _refuse("is tested against the measure stability, and no other", claim=claim)
 
     cells, generator = grid(system, vary, form, eta), as_generator(rng)
-    if np.ndim(eta):
+    if np.asarray(eta).ndim:
         raise HebbflowError('eta is one rate: for many, vary it, as in {"eta": values}')
     text = observe if measure == ORBIT else None if measure in MEASURES else measure
     expr = None if text is None else _scalar(system, text)
@@ -96,6 +123,7 @@ def sweep(
     )
     ends = settle(batch, span, executor, lazily=measure not in MEASURES and executor is None)
     observable = attractors.Observable(expr, text)
+    values: Array | None
     if measure == ORBIT:
         values = attractors.orbits(ends, observable, count, executor)
     elif measure == LYAPUNOV:
@@ -126,7 +154,8 @@ def _scalar(model: Model, text: str) -> Expr:
         raise
     if not expr.is_scalar:
         raise HebbflowError(
-            f"a cell holds one number, and {text} is {describe(expr.shape)}: take an entry, its norm or its trace"
+            f"a cell holds one number, and {text} is {describe(expr.shape)}: "
+            "take an entry, its norm or its trace"
         )
     return expr
 
@@ -138,5 +167,5 @@ def _start(cells: Grid, generator: np.random.Generator, start: Any) -> Array:
     if start is not None and cells.base.start(0, start).ndim > 1:
         raise HebbflowError("a sweep takes one start, for every cell: basins takes many")
     z = cells.model.start(generator, start)
-    spanned = np.broadcast_shapes(z.shape[:-1], cells.model.batch, np.shape(cells.eta))
+    spanned = np.broadcast_shapes(z.shape[:-1], cells.model.batch, np.asarray(cells.eta).shape)
     return z if spanned == cells.shape else np.broadcast_to(z, (*cells.shape, z.shape[-1]))
