@@ -6,6 +6,7 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -19,12 +20,29 @@ COMMANDS = (
 BAD_INPUT = 2
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"hebbflow {version('hebbflow')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Average, check and explore Hebbian, PCA and MCA learning rules."""
+
+
 def application(only: str | None = None) -> typer.Typer:
     """The commands, or just the one that is about to run."""
     app = typer.Typer(
         add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
     )
-    app.callback(help="Average, check and explore Hebbian, PCA and MCA learning rules.")(lambda: None)
+    # The list of commands is cut to this width, whatever the terminal's.
+    app.callback(context_settings={"terminal_width": 100})(_root)
     for name in [only] if only in COMMANDS else COMMANDS:
         if importlib.util.find_spec(f"{__name__}.{name.replace('-', '_')}"):
             app.command(name)(importlib.import_module(f"{__name__}.{name.replace('-', '_')}").command)

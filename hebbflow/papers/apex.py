@@ -12,6 +12,8 @@ from hebbflow.papers.wording import bifurcations, closed_form
 from hebbflow.results import Table
 from hebbflow.symbolic.catalogue import RuleLike
 
+SOURCE = 'T. Sanger, "Relation Between the APEX Algorithm and GHA", a note of 16 November 1993.'
+
 
 def chapter() -> Chapter:
     claims = [
@@ -34,7 +36,7 @@ def chapter() -> Chapter:
         ),
         stable_points(),
     ]
-    return Chapter("Sanger (1993): APEX and GHA", claims)
+    return Chapter("Sanger (1993): APEX and GHA", claims, SOURCE)
 
 
 def stable_points(apex: RuleLike = "apex-sanger") -> Claim:
@@ -92,13 +94,14 @@ def stable_points(apex: RuleLike = "apex-sanger") -> Claim:
             Picture(
                 "apex-branch",
                 r"How fast a disturbance of the eigenvectors grows under the note's APEX, with "
-                rf"$\lambda_2 = 2$. Continuation meets {bifurcations(branch)}.",
+                rf"$\lambda_2 = 2$. Bifurcations: {bifurcations(branch)}.",
                 figure(branch, measure="growth", size=(6.4, 3.2)),
             ),
             Picture(
                 "apex-basins",
                 r"Where the note's APEX ends just before that, on the spectrum (3.9, 2, 1), by the start of "
-                r"unit 2. Unit 1 starts on $v_1$.",
+                r"unit 2. Unit 1 starts on $v_1$. The eigenvectors are stable here, but not every start "
+                "reaches them.",
                 figure(basins, size=(7.6, 4.4)),
             ),
         ],

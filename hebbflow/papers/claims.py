@@ -99,6 +99,8 @@ class Chapter:
 
     title: str
     parts: Sequence[Claim | Section]
+    source: str = ""
+    """The document whose equation numbers the claims use."""
 
     @property
     def claims(self) -> list[Claim]:

@@ -14,6 +14,7 @@ from hebbflow.results import Table
 from hebbflow.symbolic.tree import Array
 
 TITLE = "Hoffmann (2005): the cylindrical potential"
+SOURCE = 'H. Hoffmann, "Cylindrical potential", section 5.2.2 of a thesis of 2005.'
 
 AGREES = 1e-10
 """The relative difference that rounding can explain."""
@@ -28,7 +29,7 @@ SETTING = (
 def chapter() -> Chapter:
     example = Example.draw()
     claims = [projection(example), potential(example), reduced_set(example)]
-    return Chapter(TITLE, [*claims, shapes(), recall()])
+    return Chapter(TITLE, [*claims, shapes(), recall()], SOURCE)
 
 
 @dataclass(frozen=True)

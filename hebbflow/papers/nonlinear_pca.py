@@ -11,7 +11,7 @@ from hebbflow.dynamics.stability import ClaimTest, StabilityMap
 from hebbflow.figures import figure, new_figure
 from hebbflow.papers.algebra import algebra
 from hebbflow.papers.claims import Chapter, Claim, Evidence, Method, Picture, Section, all_of
-from hebbflow.papers.wording import ANSWERS, bifurcations, closed_form
+from hebbflow.papers.wording import ANSWERS, ENDINGS, bifurcations, closed_form
 from hebbflow.papers.wsa import TITLE
 from hebbflow.results import Table, show
 from hebbflow.symbolic.catalogue import RuleLike
@@ -37,8 +37,8 @@ def chapter() -> Chapter:
         "nlpca.average",
         r"The average is like WSA with $D = \alpha_1 I + \alpha_3 \,\mathrm{diag}\, E[y_i^2]$.",
         [algebra("nlpca.average")],
-        r"For Gaussian input it is exactly WSA with $D = \mathrm{diag}\, E[f'(y_i)] = \alpha_1 I + "
-        r"3 \alpha_3 \,\mathrm{diag}\, E[y_i^2]$.",
+        r"For Gaussian input it is exactly WSA with $D = \mathrm{diag}\, E[f'(y_i)]$, which is "
+        r"$\alpha_1 I + 3 \alpha_3 \,\mathrm{diag}\, E[y_i^2]$.",
     )
     return Chapter(
         TITLE, [taylor, average, alpha3_sign(), alpha1_bound(), order_only(), variance_order(), truncation()]
@@ -51,13 +51,14 @@ def alpha3_sign(rule: RuleLike = RULE) -> Claim:
     stable = found.stability == "stable"
     run = _system(1, 0.05, rule=rule).dct()
     finding = (
-        r"On a 60 by 60 grid with $|\alpha_1| \le 24$ and $|\alpha_3| \le 8$, at $m = 2$, the eigenvectors "
-        rf"are stable in {stable.sum()} cells, and {np.sum(stable & ~test.holds)} of these have "
-        rf"$\alpha_3 > 0$. At $(\alpha_1, \alpha_3) = (1, 0.05)$ a run ends {run.status}, with direction "
-        f"cosines {show(run.direction_cosine[-1])} and output variances {show(run.output_variances[-1])}."
+        r"On a 60 by 60 grid with $\alpha_1$ within $\pm 24$ and $\alpha_3$ within $\pm 8$, at $m = 2$, the "
+        rf"eigenvectors are stable in {stable.sum()} cells, and {np.sum(stable & ~test.holds)} of these "
+        rf"have $\alpha_3 > 0$. At $(\alpha_1, \alpha_3) = (1, 0.05)$ a run {ENDINGS[run.status]}, with "
+        f"direction cosines {show(run.direction_cosine[-1])} and output variances "
+        f"{show(run.output_variances[-1])}."
     )
     needed = Evidence(Method.NUMERICAL, test.necessary if stable.any() else None, finding)
-    return Claim("nlpca.alpha3-sign", r"$\alpha_3 < 0$ is needed.", [needed])
+    return Claim("nlpca.alpha3-sign", r"With two units or more, $\alpha_3 < 0$ is needed.", [needed])
 
 
 def alpha1_bound(claim: str = NOTE) -> Claim:
@@ -81,7 +82,7 @@ def alpha1_bound(claim: str = NOTE) -> Claim:
         bool(np.array_equal(agreeing.holds, test.holds)) if derived.condition else None,
         f"At $n = 3$ and $m = 2$ the eigenvectors are stable exactly when {closed_form(derived)}. "
         f"This differs from the numerical map in {differing} of its {agreeing.holds.size:,} cells. "
-        rf"Continuation at $\alpha_1 = 1$ meets {bifurcations(fold)}.",
+        rf"Bifurcations at $\alpha_1 = 1$: {bifurcations(fold)}.",
     )
 
     marks = {name: dict(zip(GRID, point, strict=True)) for name, point in REGIONS.items()}
@@ -120,10 +121,10 @@ def order_only(alpha3: float = -0.1) -> Claim:
     ordered = bool(np.all(d[:, 0] < d[:, 1]))
     finding = (
         rf"At $(\alpha_1, \alpha_3) = (1, {alpha3})$, from near $0.3 [v_1, v_2]$, the entries of $D$ are in "
-        f"WSA's order {'at every stored time' if ordered else 'only at times'}, and the run ends "
-        f"{run.status} at $t = {run.t[-1]:.3f}$, with $d_1$ {'below' if d[-1, 0] < 0 else 'above'} zero. "
-        "For WSA itself the eigenvectors are stable exactly when "
-        f"{closed_form(hf.conditions('wsa', n=3, m=2))}."
+        f"WSA's order {'at every stored time' if ordered else 'only at times'}, and the run "
+        f"{ENDINGS[run.status]} at $t = {run.t[-1]:.3f}$, with $d_1$ "
+        f"{'below' if d[-1, 0] < 0 else 'above'} zero. For WSA itself the eigenvectors are stable "
+        f"exactly when {closed_form(hf.conditions('wsa', n=3, m=2))}."
     )
     return Claim(
         "nlpca.order-only",
@@ -182,8 +183,8 @@ def truncation() -> Section:
     return Section(
         "The cubic is no stand-in for tanh",
         r"The Taylor series of tanh has $\alpha_1 = 1$ and $\alpha_3 = -1/3$. On the spectrum (3, 2, 1) "
-        f"the rule with tanh ends {whole.status}, with norms {show(whole.norms[-1])}. With the cubic it ends "
-        f"{runs[1].status} at $t = {runs[1].t[-1]:.3f}$. For Gaussian input the two averages are:",
+        f"the rule with tanh {ENDINGS[whole.status]}, with norms {show(whole.norms[-1])}. With the cubic it "
+        f"{ENDINGS[runs[1].status]} at $t = {runs[1].t[-1]:.3f}$. For Gaussian input the two averages are:",
         [Picture("tanh-and-cubic", "The norm of each unit, from the same start.", page)],
         equations=[tanh.averaged_gaussian.latex(), cubic.averaged_gaussian.latex()],
     )

@@ -28,6 +28,7 @@ def chaos() -> Section:
     hf.plot(orbit, ax=above)
     hf.plot(exponents, ax=below)
     above.set_xlabel("")
+    below.set_ylabel("Lyapunov exponent")
     firsts = [rates["eta"][where.argmax()] for where in (orbit.period == 4, exponents.values > CHAOTIC)]
     cobweb = system.cobweb(1.28, start=0.3, axis="v1")
     return Section(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -44,9 +45,11 @@ def write_page(chapters: Sequence[Chapter], folder: Path) -> Path:
 
 def prose(text: str) -> Markup:
     """Words, with what stands between dollar signs set as mathematics."""
-    pieces = enumerate(text.split("$"))
+    # A stop or a comma stays on the line of the formula before it.
+    formula = Markup('<span class="whole">{}{}</span>')
     return Markup().join(
-        Markup(typeset.mathml(piece, block=False)) if i % 2 else escape(piece) for i, piece in pieces
+        formula.format(Markup(typeset.mathml(latex, block=False)), stop) if latex else escape(words)
+        for latex, stop, words in re.findall(r"\$([^$]+)\$([.,:]?)|([^$]+)", text)
     )
 
 

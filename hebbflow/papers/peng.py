@@ -19,8 +19,14 @@ from hebbflow.symbolic.tree import Array
 if TYPE_CHECKING:
     from hebbflow.dynamics.runs import Run
 
+SOURCE = (
+    'D. Peng, Z. Yi, Y. Xiang and H. Zhang, "A Globally Convergent MC Algorithm With an Adaptive Learning '
+    'Rate", IEEE Transactions on Neural Networks and Learning Systems 23(2), 2012.'
+)
 SPECTRUM = np.array([4.0, 3, 2, 1])
 SCALES = (0.1, 1, 10, 100, 1e3, 1e4)
+NEAR_THRESHOLD = (0.1, 0.3, 0.34, 0.36, 0.4, 0.5, 1)
+"""Scales at which runs start past the lemma's threshold, cross it on their way, or never reach it."""
 RUNS, STEPS = 500, 400
 ROUNDING = 1e-12
 FOUND = 1e-9
@@ -34,12 +40,12 @@ def chapter() -> Chapter:
         "In the eigenbasis (4) is (9), and $|z_n|$ never falls, equation (10).",
         [algebra("mca.coordinates")],
     )
-    return Chapter(TITLE, [norm, coordinates, lemma(), convergence(), constant_rate()])
+    return Chapter(TITLE, [norm, coordinates, lemma(), convergence(), constant_rate()], SOURCE)
 
 
 def lemma(rule: RuleLike = "ojan-adaptive") -> Claim:
     rows, broken = [], 0
-    for scale in SCALES:
+    for scale in NEAR_THRESHOLD:
         run = _system(rule, scale).ddt(steps=STEPS, runs=RUNS, points=STEPS + 1)
         norms, phi = run.norms[..., 0], _phi(run)
         past = np.logical_or.accumulate(norms >= phi, axis=1)
@@ -53,7 +59,8 @@ def lemma(rule: RuleLike = "ojan-adaptive") -> Claim:
         )
     finding = (
         f"The averaged map ran {STEPS} steps from {RUNS} random starts on each multiple of the spectrum "
-        "(4, 3, 2, 1). Both inequalities were tested at every step past the threshold."
+        "(4, 3, 2, 1). Both inequalities were tested at every step past the threshold. On larger "
+        "spectra the norm settles below it, and the lemma says nothing."
     )
     header = (
         "scale",
@@ -114,8 +121,8 @@ def constant_rate(share: float = 0.99) -> Claim:
     finding = (
         f"At {share} of the bound, {learned} of {RUNS * len(runs)} runs on {len(runs)} random spectra find "
         "$v_n$. The bound has slack: at $n = 3$ the line through $v_n$ is stable exactly when "
-        f"{closed_form(hf.conditions('ojan', n=3, form='ddt'))}, and on the spectrum (4, 3, 2, 1) "
-        f"continuation meets {bifurcations(branch)}."
+        f"{closed_form(hf.conditions('ojan', n=3, form='ddt'))}. "
+        f"Bifurcations on the spectrum (4, 3, 2, 1): {bifurcations(branch)}."
     )
     caption = "How fast a disturbance grows under OJAn's map on that spectrum. The paper's bound is 1/3."
     return Claim(

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from hebbflow.errors import HebbflowError
 from hebbflow.papers import apex, hoffmann, iris, nonlinear_pca, oja, peng, peng_examples, wsa
-from hebbflow.papers.claims import Chapter, Claim, Section
+from hebbflow.papers.claims import Chapter, Claim
 from hebbflow.papers.page import write_page
 from hebbflow.results import Result, Summary, Table
 
@@ -49,12 +49,13 @@ def reproduce(
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise HebbflowError(f"cannot make the folder {folder}: {error.strerror}") from None
-    parts: dict[str, list[Claim | Section]] = {}
+    joined: dict[str, Chapter] = {}
     for source in SOURCES:
         chapter = source.chapter()
-        parts.setdefault(chapter.title, []).extend(chapter.parts)
+        before = joined.get(chapter.title)
+        joined[chapter.title] = replace(before, parts=[*before.parts, *chapter.parts]) if before else chapter
         if progress:
             progress(", ".join(claim.id for claim in chapter.claims) or chapter.title)
-    chapters = [Chapter(title, found) for title, found in parts.items()]
+    chapters = list(joined.values())
     claims = tuple(claim for chapter in chapters for claim in chapter.claims)
     return Report(write_page(chapters, folder), claims)

@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 from hebbflow.dynamics.stability import Branch
+from hebbflow.figures.branch import NAMES
 from hebbflow.symbolic.conditions import Conditions
 from hebbflow.symbolic.operations import latex_name
 
 ANSWERS = {True: "yes", False: "no", None: "cannot tell"}
+ENDINGS = {
+    "converged": "converges",
+    "stalled": "stalls",
+    "oscillating": "oscillates",
+    "diverged": "diverges",
+    "running": "is still moving",
+}
 
 
 def closed_form(found: Conditions) -> str:
@@ -15,8 +23,9 @@ def closed_form(found: Conditions) -> str:
 
 
 def bifurcations(branch: Branch) -> str:
+    name = latex_name(branch.name)
     met = (
-        f"a {point.kind} point at ${latex_name(branch.name)} = {point.value:.8f}$"
+        f"{NAMES.get(point.kind, point.kind)} at ${name} = {point.value:.8f}$"
         for point in branch.bifurcations
     )
-    return ", then ".join(met) or "no bifurcation"
+    return ", then ".join(met) or "none"

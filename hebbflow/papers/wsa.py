@@ -12,6 +12,10 @@ from hebbflow.papers.claims import Chapter, Claim, Evidence, Method, Picture
 from hebbflow.symbolic.catalogue import RuleLike
 
 TITLE = "Sanger (1993): WSA, Brockett and nonlinear PCA"
+SOURCE = (
+    "T. Sanger, \"Relation Between Oja's Weighted Subspace Algorithm and Brockett's Algorithm\", "
+    "a note of 6 December 1993."
+)
 SAME_PATH = 1e-7
 TIMES = np.linspace(0, 12, 121)
 
@@ -22,7 +26,7 @@ def chapter() -> Chapter:
         r"$N A N^{-1}$ has the entries $(n_i / n_j) a_{ij}$, as in the note's comparison with SGA and GHA.",
         [algebra("wsa.entries")],
     )
-    return Chapter(TITLE, [substitution(), entries, exact()])
+    return Chapter(TITLE, [substitution(), entries, exact()], SOURCE)
 
 
 def substitution() -> Claim:
@@ -32,8 +36,8 @@ def substitution() -> Claim:
     related = Evidence(
         Method.NUMERICAL,
         paths.supports,
-        f"{paths.finding} Against Brockett's field the result is {comparison.relation}, which the note calls "
-        '"almost equivalent":',
+        f'{paths.finding} The note calls the changed field $F$ "almost equivalent" to Brockett\'s, $G$. '
+        f"Comparing them gives: {comparison.relation}.",
         equations=[comparison.latex()],
     )
     statement = "$W = Z D$ and $N = D^{-1}$ turn (1) into (3), (4) and (6), and (2) is (5)."
@@ -46,7 +50,7 @@ def exact(brockett: RuleLike = "brockett") -> Claim:
     compared = Evidence(
         Method.EXACT,
         None if comparison.relation == "undecided" else comparison.relation == "rescaled",
-        f"Changing the rule's variables and comparing it with Brockett's gives: {comparison.relation}.",
+        f"Comparing the changed field $F$ with Brockett's, $G$, gives: {comparison.relation}.",
         equations=[comparison.latex()],
     )
     paths, picture = _paths(changed, "W @ sqrt(D)", "wsa-exact", r"Z \sqrt{D}")
