@@ -6,10 +6,11 @@ The tree shows it when every axis of length n meets only operations that favour 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from hebbflow.dynamics.engine.equations import remembered
 from hebbflow.dynamics.model import Model
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.evaluation import Program
@@ -65,18 +66,21 @@ def eigenbasis(model: Model, *others: Expr) -> Eigenbasis | None:
     if model.source is None or not any("Q" in side.symbols for side in sides):
         return None
     states = (state.symbol for state in model.rule.states)
-    return Eigenbasis(model, model.source.eigenvectors) if commutes([*states, *sides, *others]) else None
+    return Eigenbasis(model, model.source.eigenvectors) if commutes(*states, *sides, *others) else None
 
 
-def commutes(exprs: Iterable[Expr]) -> bool:
+@remembered
+def commutes(*exprs: Expr) -> bool:
     """Whether rotating every symbol along its axes of length n does just that to these expressions."""
     return all(map(_favours_no_direction, walk(*exprs)))
 
 
+@remembered
 def diagonalised(expr: Expr) -> Expr:
     return substitute(expr, {op.Q: op.diag(SPECTRUM)})
 
 
+@remembered
 def rotation(symbol: Expr) -> Expr:
     """The symbol with BASIS applied along its axes of length n."""
     turned = op.matmul(BASIS, symbol) if symbol.shape[0] == "n" else symbol

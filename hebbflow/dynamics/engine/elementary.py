@@ -101,7 +101,8 @@ def _polynomial(x: Value, coefficients: Sequence[float]) -> Real:
     parts: list[Real] = [0.0, 0.0]
     for degree, coefficient in reversed(list(enumerate(coefficients))):
         parts[degree % 2] = parts[degree % 2] * square + coefficient
-    return parts[0] + x * parts[1]
+    total: Real = parts[0] + x * parts[1]
+    return total
 
 
 def _bits_of(number: float) -> int:

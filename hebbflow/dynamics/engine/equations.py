@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,11 @@ FUNCTION_COST = 25
 QUADRATURE_POINTS = 200
 """A typical number of points for each variable of a Gaussian integral."""
 
+Extents = tuple[tuple[str, int], ...]
+
+remembered = functools.lru_cache(maxsize=128)
+"""For functions of expressions alone. Rewriting a rule takes as long as thousands of its runs."""
+
 
 @dataclass(frozen=True)
 class Equations:
@@ -32,7 +37,7 @@ class Equations:
     """The constants that all lanes share."""
     own: tuple[Expr, ...]
     """The constants that each lane has for itself."""
-    extents: tuple[tuple[str, int], ...]
+    extents: Extents
 
     @property
     def sizes(self) -> Sizes:
@@ -115,34 +120,56 @@ def specialise(
     Every largest part that stays the same through a run is computed here, once, and one that turns out
     to be a diagonal matrix is treated as such.
     """
-    moving = {"k", "x"}.union(*(state.symbols for state in states))
-
-    def is_constant(node: Expr) -> bool:
-        return moving.isdisjoint(node.symbols)
-
-    parts = [
-        node
-        for node in walk(*exprs, skip=is_constant)
-        if is_constant(node) and not isinstance(node.op, op.Number | op.Zeros | op.Ones | op.Eye)
-    ]
-    stand_ins: dict[Expr, Expr] = {}
-    shared: dict[Expr, Array] = {}
-    own: dict[Expr, Array] = {}
+    parts = _constant_parts(tuple(states), tuple(exprs))
+    forms, shared, own = [], [np.zeros(0)], list[Array]()
     for part, value in zip(parts, Program(parts, sizes, constants, rows)({}), strict=True):
         if part.is_square and np.count_nonzero(value) == np.count_nonzero(value.diagonal(0, -2, -1)):
             kind, entries = Kind("diagonal", part.shape), value.diagonal(0, -2, -1)
         else:
             kind, entries = Kind.general(part.shape), value.mT.reshape(*value.shape[:-2], -1)
-        stand_in = stand_ins[part] = op.symbol(f"constant {len(stand_ins)}", kind)
-        (shared if entries.ndim == 1 else own)[stand_in] = entries
-    exprs = tuple(substitute(expr, stand_ins) for expr in exprs)
-    equations = Equations(tuple(states), exprs, tuple(shared), tuple(own), tuple(sorted(sizes.items())))
-    return equations, np.concatenate([np.zeros(0), *shared.values()]), list(own.values())
+        forms.append((kind, entries.ndim == 1))
+        (shared if entries.ndim == 1 else own).append(entries)
+    return _equations(tuple(states), tuple(exprs), tuple(forms), _extents(sizes)), np.concatenate(shared), own
 
 
-def cheapest(exprs: Sequence[Expr], sizes: Sizes) -> list[Expr]:
+def cheapest(exprs: Iterable[Expr], sizes: Sizes) -> tuple[Expr, ...]:
     """The same values, with products in their best order and triangular masks laid bare."""
-    return [rewrite(expr, _distributed) for expr in reorder(exprs, sizes)]
+    return _cheapest(tuple(exprs), _extents(sizes))
+
+
+def _extents(sizes: Sizes) -> Extents:
+    return tuple(sorted(sizes.items()))
+
+
+@remembered
+def _cheapest(exprs: tuple[Expr, ...], extents: Extents) -> tuple[Expr, ...]:
+    return tuple(rewrite(expr, _distributed) for expr in reorder(exprs, dict(extents)))
+
+
+@remembered
+def _constant_parts(states: tuple[Expr, ...], exprs: tuple[Expr, ...]) -> tuple[Expr, ...]:
+    moving = {"k", "x"}.union(*(state.symbols for state in states))
+
+    def is_constant(node: Expr) -> bool:
+        return moving.isdisjoint(node.symbols)
+
+    return tuple(
+        node
+        for node in walk(*exprs, skip=is_constant)
+        if is_constant(node) and not isinstance(node.op, op.Number | op.Zeros | op.Ones | op.Eye)
+    )
+
+
+@remembered
+def _equations(
+    states: tuple[Expr, ...], exprs: tuple[Expr, ...], forms: tuple[tuple[Kind, bool], ...], extents: Extents
+) -> Equations:
+    """With a symbol for each constant part, given its kind and whether the lanes share it."""
+    symbols = [op.symbol(f"constant {index}", kind) for index, (kind, _) in enumerate(forms)]
+    stand_ins = dict(zip(_constant_parts(states, exprs), symbols, strict=True))
+    shared = tuple(symbol for symbol, (_, is_shared) in zip(symbols, forms, strict=True) if is_shared)
+    own = tuple(symbol for symbol in symbols if symbol not in shared)
+    return Equations(states, tuple(substitute(expr, stand_ins) for expr in exprs), shared, own, extents)
 
 
 def is_masked_outer(node: Expr) -> bool:

@@ -49,8 +49,8 @@ class FlowStepper:
 
     def tolerance(self, i: Index, magnitude: Value) -> Value:
         """The error allowed in a coordinate. Those of a tangent have no units."""
-        floor: Value = where(self.is_watched(i), self.atol, self.rtol)
-        return floor + self.rtol * magnitude
+        allowed: Value = where(self.is_watched(i), self.atol, self.rtol) + self.rtol * magnitude
+        return allowed
 
     def is_watched(self, i: Index) -> Value | bool:
         return self.watched == self.size or i < self.watched
@@ -60,7 +60,8 @@ class FlowStepper:
         return step
 
     def is_at_rest(self, size: Value, speed: Value) -> Value:
-        return speed < self.rest * larger(size, self.atol)
+        least: Value = self.rest * larger(size, self.atol)
+        return speed < least
 
     def advance(self, taken: Value, new: Memory, dt: Value, target: Value) -> None:
         for i in self.code.loop(0, self.size):

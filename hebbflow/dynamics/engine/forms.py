@@ -53,7 +53,7 @@ def flow(
     """
     targets, mark = _targets(np.asarray(record, float), 0, 1, lyapunov)
     options = {"time": time, "rtol": rtol, "atol": atol, "rest": rest if mark is None else 0, "bound": bound}
-    sides = cheapest(list(model.averaged.values()), model.sizes)
+    sides = cheapest(model.averaged.values(), model.sizes)
     job = _job(model, Form.FLOW, sides, {}, start, options, mark)
     cost = job.cost * (FLOW_EVALUATIONS + 12 * len(targets))
     common = {"targets": targets, "budget": budget, "order of the series": order_for(float(np.min(rtol)))}
@@ -90,14 +90,14 @@ def iterate(
             values[f"{name}0"] = value
     can_rest = mark is None and seeds is None and "k" not in rate.symbols
     options = {"rest": rest if can_rest else 0, "bound": bound}
-    form, sides, draws = Form.MAP, cheapest(list(model.averaged.values()), model.sizes), 0
+    form, sides, draws = Form.MAP, cheapest(model.averaged.values(), model.sizes), 0
     if seeds is not None:
         assert model.rule.has_sdt and model.source is not None
-        form, sides, draws = Form.MAP_OF_ROWS, cheapest(list(model.rule.updates.values()), model.sizes), 1
+        form, sides, draws = Form.MAP_OF_ROWS, cheapest(model.rule.updates.values(), model.sizes), 1
         options["seeds"] = seeds
         if not isinstance(model.source, Samples):
             form, draws = Form.MAP_OF_NOISE, model.n
-            sides = [substitute(side, {op.X: op.matmul(COLOURING, op.X)}) for side in sides]
+            sides = tuple(substitute(side, {op.X: op.matmul(COLOURING, op.X)}) for side in sides)
             values["the colouring"] = colouring(model.source.eigenvectors, model.eigenvalues)
         elif model.eigenvalues.ndim > 1:
             raise HebbflowError("a per-sample run on data cannot sweep an eigenvalue: give a spectrum")
@@ -177,7 +177,7 @@ def _job(
 
 def _has_dense_moment(model: Model) -> bool:
     """Whether the eigenvectors are other than the axes."""
-    return model.source is not None and np.count_nonzero(model.source.eigenvectors) > model.n
+    return model.source is not None and int(np.count_nonzero(model.source.eigenvectors)) > model.n
 
 
 def _rotation(model: Model, states: Sequence[Expr], vectors: Array, is_single: bool) -> Rotation:
