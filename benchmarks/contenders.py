@@ -11,12 +11,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from problems import Array, Contender, Flows, OjaMaps, SampledGha
+from problems import Array, Contender, Flows, OjaMaps, SampledGha, Scores
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def hebbflow_flows(problem: Flows, tolerance: float, floor: float = 1) -> Contender:
+    """`floor` is the absolute tolerance over the relative one."""
     import hebbflow as hf
 
     runs, _, m = problem.starts.shape
@@ -26,9 +27,7 @@ def hebbflow_flows(problem: Flows, tolerance: float, floor: float = 1) -> Conten
         return hf.System(problem.rule, hf.Gaussian(problem.Q), m=m)
 
     def one() -> Array:  # Q's eigenvectors are part of the method, and a large share of its time
-        run = system().dct(problem.time, start=problem.starts[0], **options)
-        assert run.status != "diverged"
-        return run.z[-1]
+        return system().dct(problem.time, start=problem.starts[0], **options).z[-1]
 
     if runs == 1:
         return one
@@ -51,9 +50,28 @@ def hebbflow_samples(problem: SampledGha) -> Contender:
     return lambda: system.sdt(problem.rate, len(problem.picks), start=problem.start, rng=0)["W"][-1]
 
 
+def hebbflow_scores(problem: Scores, reduced: int | None = None) -> Contender:
+    import hebbflow as hf
+
+    potential = hf.potential(problem.rows, problem.sigma, problem.q, reduced=reduced)
+    return lambda: potential(problem.points)
+
+
+def pyod_scores(problem: Scores, batch: int) -> Contender:
+    """In batches, since PyOD holds whole Gram matrices: 4 GB each for all the points at once."""
+    from pyod.models.kpca import KPCA
+
+    gamma = 1 / (2 * problem.sigma**2)
+    model = KPCA(n_components=problem.q, gamma=gamma, eigen_solver="arpack", random_state=0).fit(problem.rows)
+    batches = np.split(problem.points, len(problem.points) // batch)
+    return lambda: np.concatenate([model.decision_function(points) for points in batches])
+
+
 def heyoka_flows(problem: Flows, tolerance: float, batch: int) -> Contender:
     """One batch integrator a thread, used again for every batch."""
     import heyoka
+
+    heyoka.llvm_state.set_diskcache_enabled(False)  # a cold run is the first with this rule
 
     def times(a: Array, b: Array) -> Array:
         zero = heyoka.expression(0.0)
@@ -96,7 +114,7 @@ def heyoka_rotated(problem: Flows, tolerance: float, batch: int) -> Contender:
     return solve
 
 
-def diffrax_flows(problem: Flows, tolerance: float, solver: str, chunk: int) -> Contender:
+def diffrax_flows(problem: Flows, tolerance: float, solver: str, chunk: int = 1) -> Contender:
     solve = _diffrax(problem, solver, chunk)
     chunks = np.split(problem.starts, len(problem.starts) // chunk)
     return lambda: np.concatenate(_on_all_cores(lambda W: np.asarray(solve(W, tolerance)), chunks))
@@ -127,7 +145,6 @@ def _diffrax(problem: Flows, solver: str, chunk: int) -> Any:
 
 
 def scipy_flows(problem: Flows, tolerance: float, method: str) -> Contender:
-    """All the runs stacked into one system."""
     from scipy.integrate import solve_ivp
 
     def field(_: float, z: Array) -> Array:

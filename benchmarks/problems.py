@@ -90,6 +90,36 @@ class SampledGha:
         return W
 
 
+@dataclass(frozen=True)
+class Scores:
+    """The potential of `rows`, with a Gaussian kernel and q components, at `points`."""
+
+    rows: Array
+    points: Array
+    sigma: float
+    q: int
+
+    def answer(self) -> Array:
+        """At every hundredth point, and NaN at the others."""
+        from scipy.sparse.linalg import eigsh
+        from scipy.spatial.distance import cdist
+
+        K, k = (
+            np.exp(-cdist(z, self.rows, "sqeuclidean") / (2 * self.sigma**2))
+            for z in (self.rows, self.points[::100])
+        )
+        means = K.mean(axis=0)
+
+        def centred(k: Array) -> Array:
+            return k - k.mean(axis=1, keepdims=True) - means + means.mean()
+
+        variances, vectors = eigsh(centred(K), self.q)
+        kept = ((centred(k) @ vectors) ** 2 / variances).sum(axis=1)
+        values = np.full(len(self.points), np.nan)
+        values[::100] = 1 - 2 * k.mean(axis=1) + means.mean() - kept
+        return values
+
+
 def flows(rule: str, spectrum: Array, m: int, runs: int, time: float) -> Flows:
     rng, n = np.random.default_rng(0), len(spectrum)
     basis = np.linalg.qr(rng.normal(size=(n, n)))[0]
@@ -110,6 +140,11 @@ def sampled_gha(n: int = 64, m: int = 8, steps: int = 200_000) -> SampledGha:
     rows = rng.normal(size=(steps, n)) / np.sqrt(np.arange(1, n + 1))
     picks = Stream(hf.Samples(rows), seeds(np.random.default_rng(0), 1)[0]).raw(steps)
     return SampledGha(rows, picks, _columns(rng, 1, n, m)[0], 1e-3)
+
+
+def scores() -> Scores:
+    rng = np.random.default_rng(0)
+    return Scores(rng.normal(size=(5000, 9)), rng.normal(size=(100_000, 9)), 2.0, 50)
 
 
 def _columns(rng: np.random.Generator, runs: int, n: int, m: int) -> Array:

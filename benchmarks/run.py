@@ -1,107 +1,48 @@
-"""hebbflow beside its peers, at matched accuracy: python benchmarks/run.py [A B C D E F G]
+"""hebbflow beside its peers, at matched accuracy. docs/performance.md has the method.
 
-Each contender is first tuned: for each of its variants, the loosest tolerance that meets the workload's
-error is found, and the fastest variant is kept. It is then timed in a new process. A peer that is not
-installed is left out. docs/performance.md has the method.
+Every variant of every contender runs in a new process, its result is checked, and the best times are
+shown. A peer that is not installed is left out.
 """
 
 from __future__ import annotations
 
+import argparse
 import importlib.util
-import itertools
+import json
 import math
 import multiprocessing
-import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import contenders
 import numpy as np
-import problems
-from problems import Array, Contender
+from problems import Array
+from workloads import WORKLOADS, Entry, Setting, Workload
 
-TOLERANCES = [10 ** (-half / 2) for half in range(8, 27)]
-WARM_SECONDS, LEAST_REPEATS = 1.5, 3
-
-Setting = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Entry:
-    name: str
-    module: str
-    make: Callable[..., Contender]
-    variants: Mapping[str, Sequence[Any]]
-    """The values to try for each option. Tolerances go from loose to tight."""
+ERROR = 1e-7
+"""Allowed in any coordinate of any result."""
+LADDER = [float(f"{10 ** (-quarter / 4):.2g}") for quarter in range(16, 53)]
+TOLERANCES = Path(__file__).with_name("tolerances.json")
+"""For each variant of an adaptive solver, the loosest tolerance on the ladder that meets the error.
+Delete the file to have them found again."""
+WARM_SECONDS = 1.0
+ONCE_SECONDS = 10.0
+"""A call that takes longer is not repeated."""
+HEADINGS = ("", "Warm, ms", "Ratio", "Cold, s", "Ratio", "Error", "Best setting")
 
 
 @dataclass(frozen=True)
-class Workload:
-    key: str
-    title: str
-    problem: Callable[[], Any]
+class Timing:
+    setting: Setting
+    cold: float
+    """Seconds from before the library's import to the first result."""
+    warm: float
+    """The least seconds for one result."""
     error: float
-    entries: Sequence[Entry]
-    """hebbflow is first."""
-
-
-def flow_entries(runs: int) -> list[Entry]:
-    tolerances = {"tolerance": TOLERANCES}
-    ours = Entry("hebbflow", "hebbflow", contenders.hebbflow_flows, {**tolerances, "floor": [1, 0.1, 0.01]})
-    methods = {**tolerances, "method": ["DOP853", "RK45"] if runs == 1 else ["DOP853"]}
-    scipy = Entry("solve_ivp" + ", stacked" * (runs > 1), "scipy", contenders.scipy_flows, methods)
-    if runs == 1:
-        solvers = {**tolerances, "solver": ["Dopri8", "Tsit5"], "chunk": [1]}
-        return [ours, Entry("diffrax", "diffrax", contenders.diffrax_flows, solvers), scipy]
-    batches = {**tolerances, "batch": [8, 16]}
-    chunks = {**tolerances, "solver": ["Dopri8"], "chunk": [50, 250]}
-    return [
-        ours,
-        Entry("heyoka", "heyoka", contenders.heyoka_flows, batches),
-        Entry("heyoka, in the eigenbasis by hand", "heyoka", contenders.heyoka_rotated, batches),
-        Entry("diffrax", "diffrax", contenders.diffrax_flows, chunks),
-        scipy,
-    ]
-
-
-def flow_workload(key: str, rule: str, spectrum: Array, m: int, runs: int, until: float = 20) -> Workload:
-    title = f"{rule} flow, n = {len(spectrum)}, m = {m}, {runs:,} start{'s' * (runs > 1)}, t = {until}"
-    return Workload(
-        key, title, lambda: problems.flows(rule, spectrum, m, runs, until), 1e-7, flow_entries(runs)
-    )
-
-
-WORKLOADS = [
-    flow_workload("A", "gha", np.linspace(2, 0.5, 4), 2, 10_000),
-    flow_workload("A", "gha", np.linspace(2, 0.5, 10), 3, 2000),
-    Workload(
-        "B",
-        "oja map, n = 3, 512 x 512 values of (lambda1, eta), 2,000 steps",
-        problems.oja_maps,
-        1e-7,
-        [
-            Entry("hebbflow", "hebbflow", contenders.hebbflow_maps, {}),
-            Entry("JAX", "jax", contenders.jax_maps, {"chunk": [512, 2048], "unroll": [1, 4, 16]}),
-        ],
-    ),
-    Workload(
-        "C",
-        "gha per sample, n = 64, m = 8, 200,000 samples",
-        problems.sampled_gha,
-        1e-7,
-        [
-            Entry("hebbflow", "hebbflow", contenders.hebbflow_samples, {}),
-            Entry("JAX", "jax", contenders.jax_samples, {"form": ["triangle", "residual"], "unroll": [1, 4]}),
-        ],
-    ),
-    flow_workload("D", "gha", 1 / np.arange(1, 785), 16, 1, 200),
-    # The engine was not tuned on these two. The second is no polynomial, and so takes the other method.
-    flow_workload("F", "brockett", np.linspace(3, 0.5, 6), 3, 4000),
-    flow_workload("G", "ojan", np.linspace(3, 0.5, 7), 1, 8000),
-]
 
 
 def error_of(result: Array, answer: Array) -> float:
@@ -110,38 +51,26 @@ def error_of(result: Array, answer: Array) -> float:
     return float(np.nan_to_num(abs(np.reshape(result, answer.shape) - answer)[known], nan=math.inf).max())
 
 
-def warm_time(solve: Contender, seconds: float) -> float:
-    times: list[float] = []
-    while len(times) < LEAST_REPEATS or sum(times) < seconds:
-        began = time.perf_counter()
-        solve()
-        times.append(time.perf_counter() - began)
-    return min(times)
+def loosest(entry: Entry, variant: Setting, problem: Any, answer: Array) -> float:
+    rung = 0
+    while rung < len(LADDER) - 1:
+        excess = error_of(entry.make(problem, **variant, tolerance=LADDER[rung])(), answer) / ERROR
+        if excess <= 1:
+            break
+        rung += 4 if excess > 300 else 1
+    return LADDER[min(rung, len(LADDER) - 1)]
 
 
-def tuned(entry: Entry, problem: Any, answer: Array, error: float) -> Setting | None:
-    options = dict(entry.variants)
-    ladder = [{"tolerance": value} for value in options.pop("tolerance", [])] or [{}]
-    found = []
-    for values in itertools.product(*options.values()):
-        variant, rung = dict(zip(options, values, strict=True)), 0
-        while rung < len(ladder):
-            solve = entry.make(problem, **variant, **ladder[rung])
-            excess = error_of(solve(), answer) / error
-            if excess <= 1:
-                found.append((warm_time(solve, WARM_SECONDS / 5), variant | ladder[rung]))
-                break
-            rung += 2 if excess > 100 else 1
-    return min(found, key=lambda pair: pair[0])[1] if found else None
-
-
-def timed(entry: Entry, problem: Any, answer: Array, setting: Setting) -> tuple[float, float, float]:
-    """Seconds from before the import to the first result, the least seconds after that, and the error."""
+def timed(entry: Entry, setting: Setting, problem: Any, answer: Array) -> Timing:
     began = time.perf_counter()
     solve = entry.make(problem, **setting)
+    ticks = [time.perf_counter()]
     result = solve()
-    cold = time.perf_counter() - began
-    return cold, warm_time(solve, WARM_SECONDS), error_of(result, answer)
+    ticks.append(time.perf_counter())
+    while ticks[-1] - ticks[1] < WARM_SECONDS and ticks[1] - ticks[0] < ONCE_SECONDS:
+        solve()
+        ticks.append(time.perf_counter())
+    return Timing(setting, ticks[1] - began, float(np.diff(ticks).min()), error_of(result, answer))
 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -149,47 +78,63 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
+def timings(workload: Workload, entry: Entry, problem: Any, answer: Array) -> Iterator[Timing]:
+    """Of each variant. A tolerance that is not on record is found first."""
+    known = json.loads(TOLERANCES.read_text()) if TOLERANCES.exists() else {}
+    for variant in entry.variants:
+        if not workload.has_tolerance:
+            yield in_new_process(timed, entry, variant, problem, answer)
+            continue
+        key = f"{workload.key}: {entry.name}: {described(variant)}"
+        if key not in known:
+            known[key] = in_new_process(loosest, entry, variant, problem, answer)
+            TOLERANCES.write_text(json.dumps(known, indent=1, sort_keys=True) + "\n")
+        yield in_new_process(timed, entry, variant | {"tolerance": known[key]}, problem, answer)
+
+
 def report(workload: Workload) -> None:
     problem = workload.problem()
     answer, ours = problem.answer(), (math.nan, math.nan)
-    row(f"**{workload.key}: {workload.title}**", *[""] * 6)
+    row(f"**{workload.key}: {workload.title}**")
     for entry in workload.entries:
         if not importlib.util.find_spec(entry.module):
-            row(entry.name, "not installed", *[""] * 5)
-        elif (setting := in_new_process(tuned, entry, problem, answer, workload.error)) is None:
-            row(entry.name, f"does not reach {workload.error:g}", *[""] * 5)
+            row(entry.name, "not installed")
+            continue
+        tried = list(timings(workload, entry, problem, answer))
+        if not (right := [one for one in tried if one.error <= ERROR or entry.is_approximate]):
+            row(entry.name, f"misses {ERROR:g}: {min(one.error for one in tried):.0e}")
+            continue
+        best, cold = min(right, key=lambda one: one.warm), min(one.cold for one in right)
+        if entry is workload.entries[0]:
+            ours, ratios = (best.warm, cold), ["", ""]
         else:
-            cold, warm, error = in_new_process(timed, entry, problem, answer, setting)
-            if entry is workload.entries[0]:
-                ours, ratios = (warm, cold), ["", ""]
-            else:
-                ratios = [f"{warm / ours[0]:.1f}x", f"{cold / ours[1]:.1f}x"]
-            chosen = ", ".join(f"{k} {v:.0e}" if k == "tolerance" else f"{k} {v}" for k, v in setting.items())
-            row(
-                entry.name, f"{1000 * warm:,.1f}", ratios[0], f"{cold:.2f}", ratios[1], f"{error:.0e}", chosen
-            )
+            ratios = [f"{best.warm / ours[0]:.2f}", f"{cold / ours[1]:.2f}"]
+        times = f"{1000 * best.warm:,.1f}", ratios[0], f"{cold:.2f}", ratios[1]
+        row(entry.name, *times, f"{best.error:.0e}", described(best.setting))
+
+
+def described(setting: Setting) -> str:
+    return ", ".join(f"{name} {value}" for name, value in setting.items())
 
 
 def row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
+    print(f"| {' | '.join([*cells, *[''] * (len(HEADINGS) - len(cells))])} |", flush=True)
 
 
-def main(keys: Sequence[str]) -> None:
-    known = sorted({"E", *(workload.key for workload in WORKLOADS)})
-    if unknown := set(keys) - set(known):
-        sys.exit(f"there is no workload {min(unknown)}. Choose from: {' '.join(known)}")
-    print(f"{contenders.CORES} cores. A ratio is the peer's time over hebbflow's.\n")
-    row("", "Warm, ms", "Ratio", "Cold, s", "Ratio", "Error", "Best setting")
+def main() -> None:
+    keys = [workload.key for workload in WORKLOADS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", help=f"some of {' '.join(keys)}, or A for both; default: all")
+    wanted = tuple(parser.parse_args().workloads or keys)
+    if unknown := set(wanted) - {*keys, "A"}:
+        parser.error(f"there is no workload {min(unknown)}")
+    print(f"{contenders.CORES} cores. A ratio is that row's time over hebbflow's.\n")
+    row(*HEADINGS)
     row("---", *["---:"] * 5, "---")
     for workload in WORKLOADS:
-        if workload.key in (keys or known):
+        if workload.key.startswith(wanted):
             report(workload)
-    if "E" in (keys or known):
-        import potential
-
-        print(flush=True)
-        in_new_process(potential.main)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()
