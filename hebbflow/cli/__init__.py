@@ -41,11 +41,11 @@ def application(only: str | None = None) -> typer.Typer:
     app = typer.Typer(
         add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
     )
-    # The list of commands is cut to this width, whatever the terminal's.
-    app.callback(context_settings={"terminal_width": 100})(_root)
+    app.callback()(_root)
     for name in [only] if only in COMMANDS else COMMANDS:
         if importlib.util.find_spec(f"{__name__}.{name.replace('-', '_')}"):
-            app.command(name)(importlib.import_module(f"{__name__}.{name.replace('-', '_')}").command)
+            command = importlib.import_module(f"{__name__}.{name.replace('-', '_')}").command
+            app.command(name, short_help=command.__doc__.splitlines()[0])(command)
     return app
 
 
