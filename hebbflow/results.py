@@ -61,7 +61,8 @@ class Summary:
 
     def html(self) -> str:
         facts = "".join(
-            f"<tr><th>{html.escape(name)}</th><td>{html.escape(show(value))}</td></tr>"
+            f"<tr><th>{html.escape(name)}</th>"
+            f'<td style="text-align: left">{html.escape(show(value))}</td></tr>'
             for name, value in self.facts.items()
         )
         parts = [
