@@ -15,9 +15,10 @@ from hebbflow.symbolic import operations as op
 from hebbflow.symbolic import printing
 from hebbflow.symbolic.averaging import average
 from hebbflow.symbolic.catalogue import RuleLike, rule
+from hebbflow.symbolic.deadline import Clock
 from hebbflow.symbolic.declarations import Declaration, eigenvalue
 from hebbflow.symbolic.language import read_expression
-from hebbflow.symbolic.proof.decision import TIME_LIMIT, Clock, seed_from
+from hebbflow.symbolic.proof.decision import TIME_LIMIT, expired, seed_from
 from hebbflow.symbolic.proof.fields import Match, Relation, relate
 from hebbflow.symbolic.proof.verdicts import Counterexample, Verdict, matrix_text, sizes_text
 from hebbflow.symbolic.rule import Rule
@@ -138,7 +139,7 @@ def compare(
         }
 
     if (worked_out := clock.run(lambda: (averages(False), averages(True)))) is None:
-        return Comparison(a.name, b.name, Relation.UNDECIDED, notes=(f"{clock.expired().note}.",))
+        return Comparison(a.name, b.name, Relation.UNDECIDED, notes=(f"{expired(clock).note}.",))
     # What holds for every input comes first. An average beyond Q can be proved equal there, but not refuted.
     general, normal = worked_out
     beyond = any(contains(side, op.Mean) for sides in general.values() for side in sides)

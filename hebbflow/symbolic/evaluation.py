@@ -11,7 +11,7 @@ import numpy as np
 
 from hebbflow.errors import HebbflowError, require_memory
 from hebbflow.symbolic.kinds import Kind
-from hebbflow.symbolic.operations import MatMul, Mean, Mul, Symbol, X, mean, symbol, transpose
+from hebbflow.symbolic.operations import Exp, MatMul, Mean, Mul, Pow, Symbol, X, mean, symbol, transpose
 from hebbflow.symbolic.tree import Array, Expr, Sizes, dimensions, substitute, walk
 
 Rows = tuple[Array, Array]
@@ -20,6 +20,8 @@ Rows = tuple[Array, Array]
 CHUNK = 2**19
 """Numbers in the largest array while a mean is taken over rows."""
 SYMBOLIC_SIZE_LIMIT = 32
+POWER_LIMIT = 5000
+"""The degree of an exact power. Sixteen bits of a number count as one."""
 INPUT_MEAN = symbol("E(x)", Kind.general(X.shape))
 
 
@@ -94,9 +96,25 @@ def exact(exprs: Sequence[Expr], sizes: Sizes, values: Mapping[str, Any]) -> lis
         if isinstance(node.op, Symbol):
             value = np.array(values[node.op.name], object).reshape(dimensions(node.shape, sizes))
         else:
-            value = node.op.sympy(node, sizes, *(done[arg] for arg in node.args if arg in done))
+            args = [done[arg] for arg in node.args if arg in done]
+            if isinstance(node.op, Pow | Exp) and _degree_of_power(*args) > POWER_LIMIT:
+                raise HebbflowError(f"a power is past the limit of degree {POWER_LIMIT} for exact algebra")
+            value = node.op.sympy(node, sizes, *args)
         done[node] = as_sympy(value)
     return [sympy.ImmutableDenseMatrix(done[expr].tolist()) for expr in exprs]
+
+
+def _degree_of_power(*args: Array) -> Any:
+    """A bound, found before the power is taken: no time limit can interrupt one power of an integer."""
+    import sympy
+
+    *base, exponent = (sympy.Tuple(*arg.flat) for arg in args)
+    if not base and not exponent.has(sympy.log):  # exp(k log(a)) is a**k
+        return 0
+    numbers, powers = (sympy.Tuple(*base).atoms(kind) for kind in (sympy.Rational, sympy.Pow))
+    degrees = [(number.p * number.q).bit_length() // 16 for number in numbers]
+    degrees += [abs(power.exp) for power in powers if power.exp.is_Rational]
+    return max([1, *degrees]) * max(map(abs, exponent.atoms(sympy.Rational)), default=1)
 
 
 def in_symbols(exprs: Sequence[Expr], sizes: Sizes) -> list[Any]:

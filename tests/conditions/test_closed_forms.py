@@ -122,6 +122,7 @@ def test_values_that_are_set(derived):
     assert derived("apex-sanger", mu=1).condition == "lambda1 < 2*lambda2"
     assert derived("wsa", D=(2, 1)).condition == "False"
     assert derived("wsa", **{"D[0, 0]": 0.1}).condition == "D[1, 1] > 1/10"
+    assert derived("wsa", D="[D[1, 1] / 2, 2]").condition == "True"
     assert derived("wsa", D="eye(m)").solutions[0].dimension == 1
     assert derived("oja", form="ddt", eta="sqrt(2)/lambda1").condition == "False"
     assert derived(f"{OJA} * a - log(2) * w", a=1, lambda1=1).condition == "True"

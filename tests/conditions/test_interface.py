@@ -1,4 +1,4 @@
-"""The public function and the command: the child process, its time limit, output and bad input."""
+"""The public function and the command: its time limit, output and bad input."""
 
 import concurrent.futures
 from xml.etree import ElementTree
@@ -7,22 +7,31 @@ import pytest
 
 import hebbflow as hf
 from hebbflow.errors import HebbflowError
-from hebbflow.symbolic.conditions.deadline import latest
 
-STUCK = """
-def work():
-    yield "first"
-    yield 9**9**9**9
-"""
+OJA = "learns = 'principal components'; y = w.T @ x; dw = y * x - {} * y**2 * w"
 
 
-def test_work_that_never_returns_is_ended_off_the_main_thread(tmp_path, monkeypatch):
-    (tmp_path / "stuck.py").write_text(STUCK)
-    monkeypatch.syspath_prepend(tmp_path)
-    from stuck import work
-
+def test_threads_work_side_by_side_and_each_keeps_its_own_limit():
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        assert pool.submit(latest, work, (), 2).result() in ("first", None)
+        hard = pool.submit(hf.conditions, "apex", 12, 12, form="ddt", time_limit=0.3)
+        easy = [pool.submit(hf.conditions, "apex", time_limit=600) for _ in range(2)]
+    assert "time limit" in hard.result().reason
+    assert {one.result().condition for one in easy} == {"mu > (lambda1 - lambda2)/(lambda1 + lambda2)"}
+
+
+@pytest.mark.parametrize(
+    ("factor", "params"),
+    [
+        ("(((a**100)**100)**100)**100", {"a": 3}),
+        ("((a + b)**100)**100", {}),
+        ("2**a", {"a": 1e300}),
+        ("exp(a * log(2))", {"a": 1e300}),
+        ("a * b", {"a": "2**b", "b": 1e300}),
+    ],
+)
+def test_a_power_that_no_time_limit_could_interrupt_is_refused(factor, params):
+    with pytest.raises(HebbflowError, match="limit of degree"):
+        hf.conditions(OJA.format(factor), params=params)
 
 
 def test_running_out_of_time_is_an_answer(cli):
@@ -60,11 +69,6 @@ def test_a_rules_name_stays_text_in_a_notebook(derived, tmp_path):
     assert r"\gamma < \lambda_{1}" in "".join(page.itertext())
 
 
-def test_an_error_in_the_child_reaches_the_caller():
-    with pytest.raises(HebbflowError, match="D is 2 x 2"):
-        hf.conditions("wsa", params={"D": [1, 2, 3]})
-
-
 @pytest.mark.parametrize(
     ("rule", "options", "message"),
     [
@@ -98,6 +102,7 @@ def test_bad_input(rule, options, message):
         ("nonlinear-pca", {"alpha1": "alpha3", "alpha3": "alpha1"}, "itself"),
         ("nonlinear-pca", {"alpha1": "1 / alpha3", "alpha3": 0}, "real number"),
         ("wsa", {"D": ((1, 2), (3, 4))}, "diagonal"),
+        ("wsa", {"D": (1, 2, 3)}, "D is 2 x 2"),
         ("apex", {"mu": "lambda7"}, "no lambda7"),
     ],
 )

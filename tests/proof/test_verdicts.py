@@ -1,11 +1,9 @@
 import threading
-import time
 
 import pytest
 import sympy
 
 import hebbflow as hf
-from hebbflow.symbolic.proof.deadline import within
 
 NAMES = """
 A: matrix(n, n); B: matrix(n, n); C: matrix(n, n); S: symmetric(n); W: matrix(n, m); V: matrix(n, m)
@@ -208,13 +206,3 @@ def test_a_hard_step_ends_from_any_thread(text):
 def test_the_time_limit_has_an_effect():
     text = "inv(A) - inv(A + A @ inv(B) @ A) == inv(A + B)"
     assert "time limit" in step(text, time_limit=1e-5).evidence
-
-
-def test_an_interruption_ends_a_loop_and_never_arrives_late():
-    def forever():
-        while True:
-            pass
-
-    assert within(0.01, forever) is None
-    for count in range(100):
-        assert within(1e-4, lambda count=count: time.sleep(count * 2e-6) or 1) in (None, 1)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from hebbflow.symbolic.catalogue import RuleLike
 from hebbflow.symbolic.catalogue import rule as find_rule
-from hebbflow.symbolic.conditions.deadline import latest
-from hebbflow.symbolic.conditions.question import Question, question
+from hebbflow.symbolic.conditions.deriving import derive
+from hebbflow.symbolic.conditions.question import question
 from hebbflow.symbolic.conditions.result import Block, Conditions, Formula, Solution
+from hebbflow.symbolic.deadline import Clock
 
 __all__ = ["Block", "Conditions", "Formula", "Solution", "conditions"]
 
@@ -30,12 +31,8 @@ def conditions(
     unless `params` sets them. `learns` stands in for the rule's own setting. If no closed form is found
     in `time_limit` seconds, the result's `condition` is None and its `reason` says why.
     """
-    asked = question(find_rule(rule), n, m, form, {} if params is None else params, learns, time_limit)
-    return latest(_derive, (asked,), asked.time_limit) or asked.unanswered("averaging the rule")
-
-
-def _derive(asked: Question) -> Iterator[Conditions]:
-    """Only the process that does the work imports SymPy and z3."""
-    from hebbflow.symbolic.conditions.deriving import derive
-
-    return derive(asked)
+    clock = Clock(time_limit)
+    asked = question(find_rule(rule), n, m, form, {} if params is None else params, learns, clock.seconds)
+    results = [asked.unanswered("averaging the rule")]
+    clock.run(lambda: results.extend(derive(asked)))
+    return results[-1]

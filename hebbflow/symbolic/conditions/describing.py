@@ -65,7 +65,7 @@ def caveats(question: Question, field: Field) -> Iterator[str]:
     if any(MEAN_SIZE.name in update.symbols for update in field.updates.values()):
         yield f"{MEAN_SIZE} is sqrt(2/pi)."
     if not field.commutes_with_rotations:
-        yield "The rule does not commute with rotations, so this holds only for Q = diag(lambda1, ...)."
+        yield "The rule is not seen to commute with rotations, so this holds only for Q = diag(lambda1, ...)."
     if question.form == "ddt":
         yield "The map's multipliers are 1 + eta s, for the roots s of the blocks' polynomials."
         if rule.rate is not None and "eta" not in question.fixed:

@@ -72,11 +72,15 @@ def _constants(question: Question, uses: list[Expr]) -> dict[str, Any]:
     for name, kind in kinds.items():
         entries = np.array([c.symbol for c in coordinates_of(name, kind, sizes)], object)
         constants[name] = sympy.Matrix(kind.fill(entries, sizes))
-    settings = _settings(question.fixed, kinds, constants, sizes)
-    for _ in range(len(settings)):
-        settings = {symbol: value.xreplace(settings) for symbol, value in settings.items()}
-    if circular := [symbol for symbol, value in settings.items() if value.has(*settings)]:
-        raise HebbflowError(f"the value of {circular[0]} depends on itself")
+    settings: dict[Scalar, Scalar] = {}
+    named = set(_settings(question.fixed, kinds, constants, constants, sizes))
+    for _ in range(len(named) + 1):  # a chain of values is no longer than this
+        known = {name: value.xreplace(settings) for name, value in constants.items()}
+        settings = _settings(question.fixed, kinds, constants, known, sizes)
+        if not (waiting := [symbol for symbol in named if settings.get(symbol, symbol).has(*named)]):
+            break
+    else:
+        raise HebbflowError(f"the value of {min(waiting, key=str)} depends on itself")
     for symbol, value in settings.items():
         if value.has(sympy.zoo, sympy.nan, sympy.I):
             raise HebbflowError(f"the value of {symbol} is not a real number")
@@ -84,11 +88,15 @@ def _constants(question: Question, uses: list[Expr]) -> dict[str, Any]:
 
 
 def _settings(
-    fixed: Mapping[str, Expr], kinds: Mapping[str, Kind], constants: Mapping[str, Any], sizes: Sizes
+    fixed: Mapping[str, Expr],
+    kinds: Mapping[str, Kind],
+    constants: Mapping[str, Any],
+    known: Mapping[str, Any],
+    sizes: Sizes,
 ) -> dict[Scalar, Scalar]:
-    """The value of each entry that was set. One that was set alone wins over its matrix."""
+    """The value of each entry that was set, given those `known` so far. One set alone wins over its matrix."""
     try:
-        values = dict(zip(fixed, exact(list(fixed.values()), sizes, constants), strict=True))
+        values = dict(zip(fixed, exact(list(fixed.values()), sizes, known), strict=True))
     except ZeroDivisionError:
         raise HebbflowError("a value that was set inverts a singular matrix") from None
     settings: dict[Scalar, Scalar] = {}

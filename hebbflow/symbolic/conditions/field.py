@@ -102,6 +102,7 @@ class Field:
         return [named[c.name][c.row, c.column] for c in self.coordinates]
 
     @functools.cached_property
+    @np.errstate(all="ignore")
     def commutes_with_rotations(self) -> bool:
         """Whether rotating Q and the states rotates the field, as far as a few random points show."""
         rng, n = np.random.default_rng(0), self.sizes["n"]

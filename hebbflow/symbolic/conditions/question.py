@@ -21,7 +21,6 @@ from hebbflow.symbolic.rule import Learns, Rule
 from hebbflow.symbolic.tree import Expr, Sizes, dimensions
 
 LARGEST_SIZE = 20
-LONGEST_TIME = 86_400.0
 
 
 @dataclass(frozen=True)
@@ -58,8 +57,6 @@ def question(
 ) -> Question:
     if form not in ("dct", "ddt"):
         raise HebbflowError(f"conditions are for the flow or the map: form is dct or ddt, not {form!r}")
-    if not isinstance(seconds, numbers.Real) or not 0 < float(seconds) <= LONGEST_TIME:
-        raise HebbflowError(f"the time limit is a positive number of seconds, up to a day, not {seconds!r}")
     if not isinstance(params, Mapping):
         raise HebbflowError("params maps names to values, as in {'alpha1': 1}")
     sizes = _sizes(rule, n, m)
@@ -71,7 +68,7 @@ def question(
             "this rule's rate uses the step k, so its map has no stability: use the form dct, "
             "or set a constant rate (eta=eta keeps it as a symbol)"
         )
-    return Question(rule, sizes, form, _learns(rule, learns), fixed, eigenvalues, float(seconds))
+    return Question(rule, sizes, form, _learns(rule, learns), fixed, eigenvalues, seconds)
 
 
 def _learns(rule: Rule, learns: str | None) -> Learns:

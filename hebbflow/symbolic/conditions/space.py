@@ -82,6 +82,7 @@ class Space:
         self._known: dict[Scalar, int] = {}
         self._terms: dict[Scalar, Any] = {}
         self._proofs: dict[tuple[Cell, frozenset[Cell]], bool] = {}
+        self._context = z3.Context()  # one context must not serve two threads
         self._draw_eigenvalues()
 
     def root(self, degree: int, radicand: Scalar) -> Scalar:
@@ -209,6 +210,7 @@ class Space:
                 scale += abs(term)
         return total, scale
 
+    @np.errstate(all="ignore")
     def _sampled(self, poly: Scalar) -> NDArray[np.int8]:
         if poly not in self._signs:
             total, scale = self._sum(poly)
@@ -252,8 +254,8 @@ class Space:
             facts += [self._term(low) < self._term(symbol), self._term(symbol) < self._term(high)]
         waiting = [self._clause(clause) for clause in clauses]
         while (seconds := min(PROOF_SECONDS, self.deadline - time.monotonic())) > 0:
-            solver = z3.Tactic("qfnra-nlsat").solver()
-            solver.set(rlimit=PROOF_STEPS, timeout=1 + int(1000 * seconds))
+            solver = z3.Tactic("qfnra-nlsat", self._context).solver()
+            solver.set(rlimit=PROOF_STEPS, timeout=1 + int(1000 * seconds), ctrl_c=False)
             solver.add(facts)
             if (outcome := solver.check()) == z3.unsat:
                 return True
@@ -272,7 +274,7 @@ class Space:
         if (key := tuple(clause)) not in self._terms:
             symbols = self._symbols(clause)
             roots = [self._definition(r) for symbol, r in self.radicals.items() if symbol in symbols]
-            self._terms[key] = z3.And(z3.Or([self._formula(i) for i in clause]), *roots)
+            self._terms[key] = z3.And(z3.Or(*map(self._formula, clause), self._context), *roots)
         return self._terms[key]
 
     def _definition(self, radical: Radical) -> Any:
@@ -281,14 +283,14 @@ class Space:
 
     def _formula(self, inequality: Inequality) -> Any:
         terms = [self._term(factor) for factor in sorted(inequality.factors, key=size)]
-        return z3.Product([z3.RealVal(inequality.sign), *terms]) > 0
+        return z3.Product([z3.RealVal(inequality.sign, self._context), *terms]) > 0
 
     def _term(self, value: Scalar) -> Any:
         if value not in self._terms:
             if value.is_Symbol:
-                term = z3.Real(f"x{len(self._terms)}")
+                term = z3.Real(f"x{len(self._terms)}", self._context)
             elif value.is_Rational:
-                term = z3.Q(value.p, value.q)
+                term = z3.Q(value.p, value.q, self._context)
             elif value.is_Pow:
                 term = z3.Product([self._term(value.base)] * int(value.exp))
             else:

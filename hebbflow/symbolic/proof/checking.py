@@ -14,8 +14,9 @@ from hebbflow.files import read_text
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic import printing
 from hebbflow.symbolic.averaging import average
+from hebbflow.symbolic.deadline import Clock
 from hebbflow.symbolic.language import Source
-from hebbflow.symbolic.proof.decision import TIME_LIMIT, Clock, decide, seed_from
+from hebbflow.symbolic.proof.decision import TIME_LIMIT, decide, expired, seed_from
 from hebbflow.symbolic.proof.derivation import Assertion, Assumption, Derivation
 from hebbflow.symbolic.proof.prover import contradictory
 from hebbflow.symbolic.proof.results import Checked, Step
@@ -73,7 +74,7 @@ def _needs_gaussian(expr: Expr) -> bool:
 
 def _step(assertion: Assertion, clock: Clock, seed: int) -> Step:
     exprs = [*assertion.sides, *(known.condition for known in assertion.assumptions)]
-    decision, gaussian = clock.expired(), False
+    decision, gaussian = expired(clock), False
     if worked_out := clock.run(lambda: ([*map(_averaged, exprs)], any(map(_needs_gaussian, exprs)))):
         (lhs, rhs, *conditions), gaussian = worked_out
         decision = decide(Identity(lhs, rhs, tuple(conditions)), clock, seed)

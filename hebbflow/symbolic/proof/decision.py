@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import math
-import time
-from collections.abc import Callable
-from typing import TypeVar
-
 import numpy as np
 
 from hebbflow.errors import HebbflowError
 from hebbflow.symbolic import operations as op
-from hebbflow.symbolic.proof.deadline import within
+from hebbflow.symbolic.deadline import Clock
 from hebbflow.symbolic.proof.prover import attempts
 from hebbflow.symbolic.proof.refuter import Refuter
 from hebbflow.symbolic.proof.statements import Identity, inverted, under_roots
 from hebbflow.symbolic.proof.verdicts import Decision, Verdict
-
-T = TypeVar("T")
 
 TIME_LIMIT = 10.0
 """Seconds for one identity, unless the user says otherwise."""
@@ -30,31 +23,15 @@ def seed_from(rng: int | np.random.Generator | None) -> int:
         raise HebbflowError(f"a seed is a whole number, 0 or more: got {rng!r:.80}") from None
 
 
-class Clock:
-    """Shares one time limit among several pieces of work."""
-
-    def __init__(self, seconds: float) -> None:
-        if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 < seconds < math.inf:
-            raise HebbflowError(f"the time limit must be a positive number of seconds, not {seconds!r}")
-        self.seconds, self._end = seconds, time.monotonic() + seconds
-
-    @property
-    def left(self) -> float:
-        return self._end - time.monotonic()
-
-    def run(self, work: Callable[[], T], share: float = 1) -> T | None:
-        """The result, or None if it takes more than this share of the time that is left."""
-        return within(share * self.left, work)
-
-    def expired(self) -> Decision:
-        return Decision(Verdict.UNDECIDED, f"the time limit of {self.seconds:g} s passed")
+def expired(clock: Clock) -> Decision:
+    return Decision(Verdict.UNDECIDED, f"the time limit of {clock.seconds:g} s passed")
 
 
 def decide(identity: Identity, clock: Clock, seed: int) -> Decision:
     if identity.is_too_large:
         return Decision(Verdict.UNDECIDED, "its powers are too high to work out")
     if (refuter := clock.run(lambda: Refuter(identity, seed))) is None:
-        return clock.expired()
+        return expired(clock)
     proofs = attempts(identity)
     proved = clock.run(lambda: next(proofs), share=0.4)
     if not proved:
@@ -78,7 +55,7 @@ def decide(identity: Identity, clock: Clock, seed: int) -> Decision:
     if refuter.covered and refuter.agreed:
         return Decision(Verdict.VERIFIED, sizes=tuple(refuter.agreed))
     if clock.left <= 0:
-        return clock.expired()
+        return expired(clock)
     return Decision(Verdict.UNDECIDED, _obstacle(identity, refuter))
 
 

@@ -10,9 +10,10 @@ from functools import partial
 import numpy as np
 
 from hebbflow.symbolic import operations as op
+from hebbflow.symbolic.deadline import Clock
 from hebbflow.symbolic.declarations import Declaration, eigenvalue_index
 from hebbflow.symbolic.kinds import Kind
-from hebbflow.symbolic.proof.decision import Clock, decide
+from hebbflow.symbolic.proof.decision import decide
 from hebbflow.symbolic.proof.statements import Identity
 from hebbflow.symbolic.proof.values import evaluate
 from hebbflow.symbolic.proof.verdicts import Counterexample, Decision, Verdict

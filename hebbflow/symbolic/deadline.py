@@ -3,16 +3,39 @@
 from __future__ import annotations
 
 import ctypes
+import math
+import numbers
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from typing import TypeVar
+
+from hebbflow.errors import HebbflowError
 
 T = TypeVar("T")
 
 REPEAT = 0.25
 """Seconds until the interruption is sent again, in case a finaliser swallowed it."""
+
+
+class Clock:
+    """Shares one time limit among several pieces of work."""
+
+    def __init__(self, seconds: float) -> None:
+        if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real) or not 0 < seconds < math.inf:
+            raise HebbflowError(f"the time limit must be a positive number of seconds, not {seconds!r:.80}")
+        self.seconds = float(seconds)
+        self._end = time.monotonic() + self.seconds
+
+    @property
+    def left(self) -> float:
+        return self._end - time.monotonic()
+
+    def run(self, work: Callable[[], T], share: float = 1) -> T | None:
+        """The result, or None if it takes more than this share of the time that is left."""
+        return within(share * self.left, work)
 
 
 class _Expired(BaseException):
@@ -41,15 +64,17 @@ def within(seconds: float, work: Callable[[], T]) -> T | None:
     thread = ctypes.c_ulong(threading.get_ident())
     running = threading.Lock()
     guard = threading.Lock()
-    finished = False
+    finished = sent = False
 
     def watch() -> None:
+        nonlocal sent
         wait = min(seconds, threading.TIMEOUT_MAX)
         while not running.acquire(timeout=wait):
             with guard:
                 if finished:
                     return
                 if safe := _can_interrupt(thread.value):
+                    sent = True
                     ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Expired))
             wait = REPEAT if safe else sys.getswitchinterval()
 
@@ -65,3 +90,7 @@ def within(seconds: float, work: Callable[[], T]) -> T | None:
                 watcher.is_alive()  # a Python call, at which an interruption already sent arrives
     except _Expired:
         return None
+    except Exception:
+        if sent:  # ctypes turns an interruption into an error of its own
+            return None
+        raise
