@@ -1,0 +1,40 @@
+"""The page's passages of HTML. Every word that could be a user's is escaped here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from html import escape
+
+from hebbflow.explorer.outline import RuleOutline
+from hebbflow.explorer.verdict import Finding
+from hebbflow.explorer.views import View
+
+
+def equations(rule: RuleOutline) -> str:
+    parts = (("The rule", rule.written), (rule.averaged_for, rule.averaged))
+    blocks = "".join(f'<div><p class="label">{label}</p>{math}</div>' for label, math in parts)
+    return f'<div class="typeset">{blocks}</div>'
+
+
+def verdict(view: View[Finding]) -> str:
+    waiting = Finding("", "There is no verdict", (view.problem,)) if view.problem else Finding("", "…", ())
+    finding = view.answer or waiting
+    return (
+        f'<div class="verdict {finding.stability}" role="status" aria-busy="{str(view.busy).lower()}">'
+        f"<p><strong>{escape(finding.headline)}</strong></p>"
+        f"<p>{escape(' '.join([*finding.details, *map(note, finding.notes)]))}</p></div>"
+    )
+
+
+def error(message: str) -> str:
+    """A message that points into a line keeps its columns."""
+    tag = "pre" if "\n" in message else "p"
+    return message and f'<{tag} class="error" role="alert">{escape(message)}</{tag}>'
+
+
+def notes(remarks: Iterable[str]) -> str:
+    return "".join(f'<p class="notes">{escape(note(words))}</p>' for words in remarks)
+
+
+def note(words: str) -> str:
+    return f"Note: {words.removesuffix('.')}."

@@ -1,0 +1,180 @@
+"""Each view as one call of the public API, which can be made, or written out as Python or as a command."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import hebbflow as hf
+from hebbflow.errors import HebbflowError
+from hebbflow.explorer.outline import Outline
+from hebbflow.explorer.scene import RATE, Data, Scene, Setup
+from hebbflow.results import Result
+
+CELLS = 64
+"""Along each axis of the stability map."""
+
+
+class Axis(NamedTuple):
+    """The arguments of `np.linspace`."""
+
+    low: float
+    high: float
+    cells: int
+
+    def __repr__(self) -> str:
+        return f"np.linspace{tuple(self)}"
+
+
+@dataclass(frozen=True)
+class Call:
+    """A method of a system and its keywords; or `hf.sweep`, if there is something to vary."""
+
+    setup: Setup
+    method: str
+    keywords: Mapping[str, Any]
+    vary: Mapping[str, Axis] = field(default_factory=dict)
+
+    def result(self) -> Result:
+        system = self.setup.system()
+        if self.vary:
+            grid = {name: np.linspace(*axis) for name, axis in self.vary.items()}
+            return hf.sweep(system, grid, **self.keywords)
+        result: Result = getattr(system, self.method)(**self.keywords)
+        return result
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    call: Call
+    words: tuple[str, ...]
+    """The subcommand, and the options that say what the keywords and `drawing` do."""
+    drawing: Mapping[str, Any] = field(default_factory=dict)
+    """The figure's options."""
+
+    def python(self) -> str:
+        call, setup = self.call, self.call.setup
+        lines = "".join(f"    {line!r}\n" for line in setup.rule.splitlines(keepends=True))
+        rule = repr(setup.rule) if lines.count("\n") == 1 else f"(\n{lines})"
+        sizes = _given(m=setup.m, params=dict(setup.params) or None)
+        function, leading = ("hf.sweep", ["system", "vary"]) if call.vary else (f"system.{call.method}", [])
+        script = [
+            *(["import numpy as np", ""] if call.vary else []),
+            "import hebbflow as hf",
+            "from hebbflow import figures",
+            "",
+            f"rule = {rule}",
+            f"system = {_written('hf.System', ['rule', *_source_python(setup)], sizes)}",
+            *([f"vary = {dict(call.vary)}"] if call.vary else []),
+            f"result = {_written(function, leading, call.keywords)}",
+            "print(result)",
+            f"figures.save({_written('figures.figure', ['result'], self.drawing)}, '{self.name}.png')",
+        ]
+        return "\n".join(script) + "\n"
+
+    def command(self) -> str:
+        setup, (subcommand, *options) = self.call.setup, self.words
+        settings = (f"{name}={value}" for name, value in setup.params.items() if name not in self.call.vary)
+        words = ["hebbflow", subcommand, setup.rule, *_source_words(setup), *_options(m=setup.m)]
+        words += [*_repeated("--set", settings), *options, "--plot", f"{self.name}.png"]
+        return shlex.join(words) + "\n"
+
+
+def portrait(outline: Outline) -> Recipe:
+    scene = outline.scene
+    shared = _given(plane=scene.plane, form=scene.form, eta=scene.rate)
+    keywords = shared | _given(limits=scene.limits, starts=list(scene.clicks) or None)
+    limits = scene.limits and ",".join(f"{low}:{high}" for low, high in scene.limits)
+    starts = _repeated("--start", (",".join(map(str, place)) for place in scene.clicks))
+    words = ("portrait", *_options(**shared, limits=limits), *starts)
+    return Recipe("portrait", Call(scene.setup(), "portrait", keywords), words)
+
+
+def stability(outline: Outline) -> Recipe:
+    scene = outline.scene
+    if not scene.axes:
+        raise HebbflowError("the rule has no parameter and no input, so its flow has nothing to vary")
+    vary = {name: Axis(*scene.ranges[name], CELLS) for name in scene.axes}
+    keywords = averaged_form(replace(scene, eta=None) if RATE in vary else scene)
+    # With the varied values left out, moving them only moves the mark.
+    held = replace(scene, values={name: value for name, value in scene.values.items() if name not in vary})
+    ranges = _repeated("--vary", (f"{name}={':'.join(map(str, axis))}" for name, axis in vary.items()))
+    mark = {name: outline.variables[name] for name in vary}
+    words = ("sweep", *ranges, *_options(**keywords))
+    return Recipe("stability", Call(started(held), "sweep", keywords, vary), words, {"mark": mark})
+
+
+def convergence(outline: Outline) -> Recipe:
+    scene = outline.scene
+    keywords, drawing = _given(eta=scene.rate), _given(measure=scene.measure)
+    words = ("run", *_options(form=scene.form, **keywords, **drawing))
+    return Recipe("convergence", Call(started(scene), scene.form, keywords), words, drawing)
+
+
+def fixed_points(outline: Outline) -> Recipe:
+    keywords = averaged_form(outline.scene)
+    call = Call(outline.scene.setup(), "fixed_points", keywords)
+    return Recipe("fixed-points", call, ("fixed-points", *_options(**keywords)))
+
+
+VIEWS: dict[str, Callable[[Outline], Recipe]] = {
+    "portrait": portrait,
+    "stability": stability,
+    "convergence": convergence,
+    "fixed-points": fixed_points,
+}
+
+
+def started(scene: Scene) -> Setup:
+    """The setup, starting from the last click."""
+    setup = scene.setup()
+    return replace(setup, params={**setup.params, **scene.start})
+
+
+def averaged_form(scene: Scene) -> dict[str, Any]:
+    """A run on samples never rests, so its fixed points and their stability are the averaged map's."""
+    return _given(form="dct" if scene.form == "dct" else "ddt", eta=scene.rate)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _written(function: str, leading: Iterable[str], keywords: Mapping[str, Any]) -> str:
+    return f"{function}({', '.join([*leading, *(f'{name}={value!r}' for name, value in keywords.items())])})"
+
+
+def _options(**values: Any) -> list[str]:
+    words = []
+    for name, value in _given(**values).items():
+        flag = f"{'no-' * (value is False)}{name.replace('_', '-')}"
+        words += (
+            [f"--{flag}"] if isinstance(value, bool) else [f"{'-' * min(len(name), 2)}{flag}", str(value)]
+        )
+    return words
+
+
+def _repeated(option: str, values: Iterable[str]) -> list[str]:
+    return [word for value in values for word in (option, value)]
+
+
+def _location(data: Data) -> str:
+    """An upload is looked for in the working folder, even if it is called iris."""
+    return data.name if data.folder is None else f"./{data.name}"
+
+
+def _source_python(setup: Setup) -> list[str]:
+    if isinstance(setup.source, Data):
+        return [_written("hf.Samples.read", [repr(_location(setup.source))], setup.source.options)]
+    return [f"hf.Gaussian({list(setup.source)})"] if setup.source else []
+
+
+def _source_words(setup: Setup) -> list[str]:
+    if isinstance(setup.source, Data):
+        return _options(data=_location(setup.source), **setup.source.options)
+    return _options(spectrum=setup.source and ",".join(map(str, setup.source)))

@@ -1,0 +1,67 @@
+"""A view that follows the latest question put to it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from hebbflow.errors import HebbflowError
+from hebbflow.explorer.workers import Worker
+
+T = TypeVar("T")
+
+PATIENCE = 1.0
+"""Seconds that work may go on for once it is stale. Quick work ends by itself, which animates a drag."""
+
+
+class View(Generic[T]):
+    """It has an `answer` or else a `problem`, which is to an earlier question while it is `busy`."""
+
+    def __init__(self, function: Callable[..., T], changed: Callable[[], None]) -> None:
+        self.answer: T | None = None
+        self.problem = ""
+        self.busy = False
+        self.worker = Worker()
+        self.task: asyncio.Task[None] | None = None
+        self._function, self._changed = function, changed
+        self._question: tuple[Any, ...] | None = None
+        self._deadline: asyncio.Timeout | None = None
+
+    def ask(self, *question: Any, after: asyncio.Task[None] | None = None, wait: float = 0) -> None:
+        """Answer this unless it is the last question. The task `after` has a lead of `wait` seconds."""
+        if question == self._question:
+            return
+        self._question, self.busy = question, True
+        if self.task is None or self.task.done():
+            self.task = asyncio.create_task(self._follow(after, wait))
+        elif self._deadline and self._deadline.when() is None:
+            self._deadline.reschedule(asyncio.get_running_loop().time() + PATIENCE)
+
+    def refuse(self, problem: str) -> None:
+        """There is no question to ask, for this reason."""
+        self._halt()
+        self.answer, self.problem, self.busy, self._question = None, problem, False, None
+
+    def close(self) -> None:
+        self._halt()
+        self.worker.stop()
+
+    def _halt(self) -> None:
+        if self.task:
+            self.task.cancel()
+        self.task = self._deadline = None
+
+    async def _follow(self, after: asyncio.Task[None] | None, wait: float) -> None:
+        if after:
+            await asyncio.wait([after], timeout=wait)
+        while self.busy and (question := self._question) is not None:
+            try:
+                async with asyncio.timeout(None) as self._deadline:
+                    self.answer, self.problem = await self.worker.call(self._function, *question), ""
+            except TimeoutError:
+                continue
+            except HebbflowError as error:
+                self.answer, self.problem = None, str(error)
+            self.busy, self._deadline = question != self._question, None
+            self._changed()
