@@ -52,14 +52,16 @@ def axes(model: Model, order: Sequence[int]) -> Axes:
             if matrix[rows, columns].any():
                 patterns.append(np.zeros(layout.size))
                 patterns[-1][layout.slices[name]] = matrix[rows, columns]
-                states.append(position), units.append(unit), directed.append(along)  # type: ignore[func-returns-value]
+                states.append(position)
+                units.append(unit)
+                directed.append(along)
     lead: dict[int, int] = {}
     for index in np.flatnonzero(directed):
         lead.setdefault(units[index], int(index))
     basis = np.reshape(patterns, (-1, layout.size))
     return Axes(
         basis,
-        np.linalg.pinv(basis),
+        np.asarray(np.linalg.pinv(basis), dtype=float),
         np.array(states, dtype=np.intp),
         np.array(units, dtype=np.intp),
         np.array(directed, dtype=bool),
@@ -69,7 +71,8 @@ def axes(model: Model, order: Sequence[int]) -> Axes:
 
 def _patterns(model: Model, name: str, vectors: Array) -> Iterator[tuple[int, Array, bool]]:
     shape = model.rule.declared[name].kind.shape
-    left, right = (vectors if size == "n" else np.eye(model.sizes.get(size, size)) for size in shape)  # type: ignore[arg-type]
+    counts = zip(shape, model.layout.shapes[name], strict=True)
+    left, right = (vectors if size == "n" else np.eye(count) for size, count in counts)
     if shape == ("n", 1):
         unit = _unit_moved(model, name)
         yield unit, vectors[:, unit, None], True

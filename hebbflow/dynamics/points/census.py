@@ -2,56 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hebbflow.dynamics.points import sets
-from hebbflow.dynamics.points.flow import Array, Flags, Flow, Index, Spectrum, length
-from hebbflow.dynamics.points.newton import newton
-from hebbflow.dynamics.points.scales import PROBE, generic, linearise, state_scale
-from hebbflow.dynamics.points.verdict import Stability, judge
-from hebbflow.results import jsonable, show
+from hebbflow.dynamics.points.flow import Array, Flags, Flow, Index, chunks, length
+from hebbflow.dynamics.points.newton import RESIDUAL, newton
+from hebbflow.dynamics.points.point import FixedPoint, classify, irregular
+from hebbflow.dynamics.points.scales import generic, linearise
+from hebbflow.dynamics.points.symmetry import Mirrors
+from hebbflow.dynamics.points.verdict import judge
 
-RateAt = Callable[[Array], Array]
+__all__ = ["Census", "FixedPoint", "classify"]
 
-SAME, SAME_IF_DEGENERATE = 1e-7, 1e-2
+SAME, SAME_IF_DEGENERATE = 1e-7, 2e-2
 """Relative distances within which two points are one. A multiple root has only a few good digits."""
 
-MOST_POINTS, MOST_SETS = 1000, 48
+MOST_POINTS, MOST_SETS = 2000, 48
+"""Places that a census holds, each with its copies by sign."""
 
-_NOWHERE = -2
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class FixedPoint:
-    """A fixed point or, if `dimension` is positive, one member of a set of them."""
-
-    state: dict[str, Array]
-    z: Array
-    stability: Stability  # across the whole set
-    dimension: int
-    eigenvalues: Spectrum  # of the field's Jacobian at this member
-    multipliers: Spectrum | None  # of the map
-    growth: float
-    members: Array  # (count, d): a sample of the set, in order along a curve
-    member_stability: NDArray[np.str_]
-    smooth: bool  # whether the field has a derivative here
-
-    def to_dict(self) -> dict[str, Any]:
-        keys = ["state", "stability", "dimension", "eigenvalues", "growth"]
-        keys += ["multipliers"] * (self.multipliers is not None)
-        return {key: jsonable(getattr(self, key)) for key in keys}
-
-    def __repr__(self) -> str:
-        what = f"set of dimension {self.dimension} through" if self.dimension else "point"
-        return f"<{self.stability} {what} {show(self.state)}>"
+_UNCLAIMED, _NOWHERE = -1, -2
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Place:
     """Where a point or a set is, before its stability is asked."""
 
@@ -59,17 +34,23 @@ class Place:
     scale: Array
     dimension: int
     members: Array
-    radius: float = SAME
+    copies: Array  # (count, d): the signs that make each, the first being the place itself
+    attracts: bool  # under the flow, at z
+    degenerate: bool
+    extensions: list[Array] = field(default_factory=list)  # samples of the set from beyond `members`
 
-    def holds(self, flow: Flow, points: Array) -> Flags:
-        if self.dimension and len(self.members) > 1:
-            return sets.lie_on(flow, points, self.members, self.scale, self.dimension)
-        return np.asarray(length((points - self.z) / self.scale) <= self.radius)
+    @property
+    def is_set(self) -> bool:
+        return len(self.members) > 1
 
 
 @dataclass
 class Census:
+    """With `mirrors`, a place stands for all its copies."""
+
     flow: Flow
+    mirrors: Mirrors = field(default_factory=Mirrors)
+    most_sets: int = MOST_SETS
     places: list[Place] = field(default_factory=list)
     overflowed: bool = False
 
@@ -81,8 +62,7 @@ class Census:
         if not len(found := np.flatnonzero(root.converged)):
             return owner
         found = found[np.argsort(root.distance[found] > SAME, kind="stable")]  # an exact guess is tidiest
-        scale = state_scale(self.flow, root.z[found])
-        z = np.where(np.abs(root.z[found]) <= 1e-14 * scale, 0.0, root.z[found])
+        z, scale = self._sharpened(root.z[found])
         first = _first_alike(z, scale)
         distinct = np.flatnonzero(first == np.arange(len(z)))
         owners = np.full(len(z), -1)
@@ -90,120 +70,131 @@ class Census:
         owner[found] = owners[first]
         return owner
 
+    def _sharpened(self, z: Array) -> tuple[Array, Array]:
+        """The roots and their scales. An entry that is within a root's own error of 0 is tried at 0.
+
+        That error is the residual over the least singular value: 1e-5 or more at a triple root.
+        """
+        basis, scale, error = self.mirrors.basis, np.ones_like(z), np.zeros((len(z), 1))
+        for rows, _ in chunks(self.flow, z, (len(z),)):
+            local = linearise(self.flow, z[rows])
+            least = np.linalg.svd(np.nan_to_num(local.matrix), compute_uv=False)[:, -1:]
+            scale[rows], error[rows] = local.scale, np.minimum(100 * RESIDUAL / least, SAME_IF_DEGENERATE)
+        entries = basis.enter(z)
+        doubtful = np.abs(entries) <= error * scale
+        if len(rows := np.flatnonzero((doubtful & (np.abs(entries) > 1e-14 * scale)).any(-1))):
+            root = newton(self.flow, basis.leave(np.where(doubtful, 0.0, entries)[rows]), steps=8)
+            near = np.abs(basis.enter(root.z - z[rows]) / scale[rows]).max(-1) <= 2 * error[rows, 0]
+            z[rows[near & root.converged]] = root.z[near & root.converged]
+        return np.where(np.abs(z) <= 1e-14 * scale, 0.0, z), scale
+
     def _place(self, z: Array, scale: Array) -> Index:
+        owner, keys = np.full(len(z), _UNCLAIMED), self._key(z)
+        for index, place in enumerate(self.places):
+            if not place.is_set:
+                owner[self._at(place, z, keys, SAME)] = index
+        if len(rows := np.flatnonzero(owner == _UNCLAIMED)):
+            owner[rows] = self._judge_and_place(z[rows], scale[rows], keys[rows])
+        return owner
+
+    def _judge_and_place(self, z: Array, scale: Array, keys: Array) -> Index:
         verdict = judge(self.flow, z)
-        dimension, at_origin = verdict.dimension, ~z.any(-1)
-        degenerate = (verdict.transverse & (np.abs(verdict.eigenvalues) <= verdict.tolerance)).any(-1)
+        dimension, attracts, at_origin = verdict.dimension, verdict.stable, ~z.any(-1)
+        singular = verdict.transverse & (np.abs(verdict.eigenvalues) <= verdict.tolerance)
+        degenerate = np.asarray(singular.any(-1))
         # Sets often cross at the origin, which then belongs to no one of them.
-        crossing = at_origin & degenerate
+        is_set = (dimension > 0) & ~(at_origin & degenerate)
         # Where the field has a pole, as when a matrix that it inverts is singular, nothing is fixed.
-        steep, kinked = _irregular(self.flow, z)
+        steep, kinked = irregular(self.flow, z)
         is_pole = steep & (kinked | degenerate)
-        owner = np.where(is_pole | ~np.isfinite(self.flow.field(z)).all(-1), _NOWHERE, -1)
+        owner = np.where(is_pole | ~np.isfinite(self.flow.field(z)).all(-1), _NOWHERE, _UNCLAIMED)
 
         def claim(index: int) -> None:
-            place = self.places[index]
-            alike = (owner == -1) & (dimension == place.dimension)
-            alike &= crossing == (len(place.members) == 1) if place.dimension else True
-            if len(rows := np.flatnonzero(alike)):
-                owner[rows[place.holds(self.flow, z[rows])]] = index
+            place, free = self.places[index], owner == _UNCLAIMED
+            if place.is_set:
+                rows = np.flatnonzero(free & is_set & (dimension == place.dimension))
+                owner[rows[self._on(place, z[rows])]] = index
+                return
+            rows = self._at(place, z, keys, SAME)
+            if place.degenerate:
+                near = self._at(place, z, keys, SAME_IF_DEGENERATE)
+                rows = np.union1d(rows, near[degenerate[near] & ~is_set[near]])
+            owner[rows[free[rows]]] = index
 
-        for index in range(len(self.places)):
-            claim(index)
-        for row in np.argsort(at_origin & (dimension > 0), kind="stable"):
-            if owner[row] != -1:
+        for index, place in enumerate(self.places):
+            if place.is_set or place.degenerate:
+                claim(index)
+        for row in np.lexsort([at_origin & is_set, verdict.unstable]):
+            if owner[row] != _UNCLAIMED:
                 continue
-            if self._is_full(dimension[row] > 0):
+            if self._is_full(is_set[row], attracts[row]):
                 self.overflowed = True
                 continue
-            is_set = dimension[row] > 0 and not crossing[row]
-            sample = sets.members(self.flow, z[row], scale[row], dimension[row]) if is_set else z[row, None]
-            radius = SAME_IF_DEGENERATE if degenerate[row] else SAME
-            if degenerate[row] and not is_set:
-                sample = _snapped(self.flow, z[row], scale[row])[None]
-            self.places.append(
-                Place(z[row] if is_set else sample[0], scale[row], int(dimension[row]), sample, radius)
+            sample = z[row, None]
+            if is_set[row]:
+                sample = sets.members(self.flow, z[row], scale[row], dimension[row])
+            alone = np.ones((1, z.shape[-1]))
+            place = Place(
+                z[row], scale[row], int(dimension[row]), sample, alone, attracts[row], degenerate[row]
             )
-            owner[row] = len(self.places) - 1
+            owner[row] = self._enter(place)
             claim(owner[row])
         return np.maximum(owner, -1)
 
-    def _is_full(self, for_sets: bool) -> bool:
-        if for_sets and sum(place.dimension > 0 for place in self.places) >= MOST_SETS:
-            return True
-        return len(self.places) >= MOST_POINTS
+    def _enter(self, place: Place) -> int:
+        """Add the place with its copies, unless it is more of a set that is known."""
+        if not place.is_set:
+            place.copies = self.mirrors.copies(place.z, place.scale)
+        else:
+            spread = sets.spread_out(place.members, place.scale)
+            for index, known in enumerate(self.places):
+                # Sets that only cross share one of these at most.
+                if known.is_set and known.dimension == place.dimension and self._on(known, spread).sum() > 1:
+                    known.extensions.append(place.members)
+                    return index
+            # The first point may be where the set crosses its own copy.
+            ordinary = spread[min(1, len(spread) - 1)]
+            place.copies = self.mirrors.copies(ordinary, place.scale, functools.partial(self._on, place))
+        self.places.append(place)
+        return len(self.places) - 1
 
+    def _key(self, z: Array) -> Array:
+        """A number that copies share, and that changes by no more than the state does."""
+        return np.abs(self.mirrors.basis.enter(z)) @ np.abs(generic(z.shape[-1]))
 
-def find_points(flow: Flow, seeds: Array, rate: RateAt | None = None) -> tuple[FixedPoint, ...]:
-    """The distinct points and sets that the seeds (count, d) lead to; with a rate, judged under the map."""
-    census = Census(flow)
-    census.add(seeds)
-    return classify(
-        flow, [place.z for place in census.places], [place.members for place in census.places], rate
-    )
+    def _at(self, place: Place, z: Array, keys: Array, radius: float) -> Index:
+        """The rows of z that are this point or a copy."""
+        rows = np.flatnonzero(np.abs(keys - self._key(place.z)) <= radius * place.scale.max())
+        if not len(rows):
+            return rows
+        offsets = z[rows, None] - self.mirrors.apply(place.copies, place.z)
+        return rows[length(offsets / place.scale).min(-1) <= radius]
 
+    def _on(self, place: Place, z: Array) -> Flags:
+        """Which rows of z lie on this set or a copy."""
+        on = np.zeros(len(z), dtype=bool)
+        for sample in place.members, *place.extensions:
+            if len(rows := np.flatnonzero(~on)):
+                images = self.mirrors.apply(place.copies[:, None], z[rows]).reshape(-1, z.shape[-1])
+                held = sets.lie_on(self.flow, images, sample, place.scale, place.dimension)
+                on[rows] = held.reshape(-1, len(rows)).any(0)
+        return on
 
-@np.errstate(all="ignore")
-def classify(
-    flow: Flow, points: list[Array], samples: list[Array], rate: RateAt | None
-) -> tuple[FixedPoint, ...]:
-    """Judge each point, and its set by a sample of the members."""
-    if not points:
-        return ()
-    z = np.concatenate([points, *samples])
-    ends = np.cumsum([len(points), *map(len, samples)])
-    distinct, back = np.unique(z, axis=0, return_inverse=True)
-    verdict = judge(flow, distinct, None if rate is None else np.broadcast_to(rate(distinct), len(distinct)))
-    back, kinked = back.ravel(), _irregular(flow, distinct)[1]
-    stability = np.where(kinked, Stability.MARGINAL.value, verdict.stability)[back]
-    multipliers, growth, dimension = (
-        None if rate is None else verdict.multipliers,
-        verdict.growth,
-        verdict.dimension,
-    )
-    layout: Any = flow.layout
-    return tuple(
-        FixedPoint(
-            layout.unpack(point),
-            point,
-            _across(stability[start:end][dimension[back[start:end]] == dimension[row]]),
-            int(dimension[row]),
-            verdict.eigenvalues[row],
-            None if multipliers is None else multipliers[row],
-            float(growth[row]),
-            sample,
-            stability[start:end],
-            not kinked[row],
-        )
-        for point, sample, row, start, end in zip(points, samples, back, ends, ends[1:], strict=False)
-    )
-
-
-def _across(stability: NDArray[np.str_]) -> Stability:
-    """A set's stability. Marginal members are where it changes, or ends, and do not count on their own."""
-    seen = set(map(Stability, stability)) - {Stability.MARGINAL}
-    return Stability.MIXED if len(seen) > 1 else next(iter(seen), Stability.MARGINAL)
-
-
-def _snapped(flow: Flow, z: Array, scale: Array) -> Array:
-    """A multiple root is found to a few digits, so small entries are zeros if the point stays fixed."""
-    tidy = np.where(np.abs(z) <= 1e-3 * scale, 0.0, z)
-    return tidy if newton(flow, tidy, steps=1).converged else z
+    def _is_full(self, for_sets: bool, attracts: bool) -> bool:
+        """What attracts has room of its own, so that saddles cannot crowd it out."""
+        if not for_sets and len(self.places) < MOST_POINTS:
+            return False
+        rivals = [place for place in self.places if place.attracts == attracts and place.is_set == for_sets]
+        if for_sets:
+            return sum(1 + len(place.extensions) for place in rivals) >= self.most_sets
+        return len(rivals) >= MOST_POINTS
 
 
 def _first_alike(z: Array, scale: Array) -> Index:
-    first = np.full(len(z), -1)
-    for row in range(len(z)):
+    first, keys = np.full(len(z), -1), z @ generic(z.shape[-1])
+    for row, reach in enumerate(SAME * scale.max(-1)):
         if first[row] < 0:
-            first[(first < 0) & (length((z - z[row]) / scale[row]) <= SAME)] = row
+            near = np.flatnonzero((first < 0) & (np.abs(keys - keys[row]) <= reach))
+            first[near[length((z[near] - z[row]) / scale[row]) <= SAME]] = row
             first[row] = row
     return first
-
-
-def _irregular(flow: Flow, z: Array) -> tuple[Flags, Flags]:
-    """Where the Jacobian is far larger than a little way off, and where it jumps."""
-    local = linearise(flow, z)
-    steps = np.array([PROBE, 1e-10, -1e-10])[:, None, None] * local.scale * generic(z.shape[-1])
-    away, *beside = flow.jacobian(z + steps) * (local.scale[:, None] / local.terms[..., None])
-    steep = np.abs(local.matrix).max((-2, -1)) > 1e3 * np.abs(away).max((-2, -1))
-    return steep, ~(np.abs(beside - local.matrix).max((0, -2, -1)) < 1e-2)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -12,6 +12,8 @@ Array = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Index = NDArray[np.intp]
 Spectrum = NDArray[np.complex128]
+RateAt = Callable[[Array], Array]
+"""A map's rate, as a function of the state."""
 
 DENSE_LIMIT = 800
 """Coordinates past which no Jacobian is formed."""

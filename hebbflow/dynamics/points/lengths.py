@@ -34,7 +34,13 @@ DOUBLE_ROOT = 1e-7
 
 _HIGHEST_DEGREE = 24
 _LINEAR = (op.Transpose, op.Mask, op.Diag, op.Diagonal, op.Trace, op.Sum, op.Entry, op.Mean)
-_POWER_OF = {op.Sqrt: Fraction(1, 2), op.Norm: 1, op.Abs: 1, op.Sign: 0, op.Inv: -1}
+_POWER_OF: dict[type, Fraction | int] = {
+    op.Sqrt: Fraction(1, 2),
+    op.Norm: 1,
+    op.Abs: 1,
+    op.Sign: 0,
+    op.Inv: -1,
+}
 
 
 def unit_lengths(model: Model, frame: Axes, free: Array) -> Array | None:
@@ -89,7 +95,7 @@ def _parts(node: Expr, args: list[Parts]) -> Parts | None:
         case linear if isinstance(linear, _LINEAR):
             return {k: linear.build(a) for k, a in first.items()}
         case function if type(function) in _POWER_OF and degree is not None:
-            return {degree * _POWER_OF[type(function)]: node}  # type: ignore[operator]
+            return {degree * _POWER_OF[type(function)]: node}
     return None
 
 
@@ -137,7 +143,7 @@ def _positive_roots(coefficients: Array, degrees: list[int], free: Array) -> Arr
     roots[:, 1:][np.diff(roots) <= DOUBLE_ROOT * roots[:, 1:]] = np.nan
     roots = np.moveaxis(roots.reshape(*coefficients.shape[:-1], -1), -1, 0)
     roots[0] = np.where(coefficients.any(-1), roots[0], free)
-    return roots
+    return np.asarray(roots)
 
 
 def _real_roots(polynomials: Array) -> Array:

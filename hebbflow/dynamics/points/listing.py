@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hebbflow.dynamics.points.census import FixedPoint
 from hebbflow.dynamics.points.flow import Array, Spectrum, length
+from hebbflow.dynamics.points.point import FixedPoint
 from hebbflow.dynamics.points.scales import plain_scale
 from hebbflow.dynamics.points.symmetry import Eigenbasis, unsigned
 from hebbflow.dynamics.points.verdict import Stability
@@ -35,7 +36,7 @@ class FixedPoints(Result):
     searched: Mapping[str, int]
     doubts: tuple[str, ...]  # reasons to think that some are missing
 
-    @property
+    @cached_property
     def points(self) -> tuple[FixedPoint, ...]:
         return tuple(point for group in self.groups for point in group)
 
@@ -129,32 +130,31 @@ class FixedPoints(Result):
         }
 
 
-def listed(
-    model: Model,
-    points: Sequence[FixedPoint],
-    eta: str | None,
-    searched: Mapping[str, int],
-    doubts: Sequence[str],
-) -> FixedPoints:
-    groups: list[list[FixedPoint]] = []
-    if points:
-        z = np.array([point.z for point in points])
-        states, scale = unsigned(model, z), plain_scale(model, z)
-        spectra = np.nan_to_num([[np.sort(p.eigenvalues.real), np.sort(p.eigenvalues.imag)] for p in points])
-        spectra, kinds = (
-            spectra.reshape(len(z), -1),
-            np.array([f"{p.stability} {p.dimension}" for p in points]),
-        )
-        left = np.ones(len(z), dtype=bool)
-        while left.any():
-            row = left.argmax()
-            alike = left & (kinds == kinds[row]) & (length((states - states[row]) / scale[row]) <= ALIKE)
+def in_groups(model: Model, points: Sequence[FixedPoint]) -> list[list[int]]:
+    """Which points differ only by signs or order. Stable groups come first, and then the least unstable."""
+    if not points:
+        return []
+    z = np.array([point.z for point in points])
+    states, scale = unsigned(model, z), plain_scale(model, z)
+    spectra = np.nan_to_num([np.r_[np.sort(p.eigenvalues.real), np.sort(p.eigenvalues.imag)] for p in points])
+    ranks = np.array([(_ORDER.index(p.stability), _ways_out(p), -p.dimension) for p in points])
+    groups, left = [], np.ones(len(z), dtype=bool)
+    for row in np.lexsort(ranks.T[1::-1]):
+        if left[row]:
             slack = ALIKE * np.abs(spectra[row]) + 1e-7 * length(spectra[row])
-            alike &= (np.abs(spectra - spectra[row]) <= slack).all(-1)
-            groups.append([points[index] for index in np.flatnonzero(alike)])
-            left &= ~alike
-    groups.sort(key=lambda group: _ORDER.index(group[0].stability))
-    return FixedPoints(model, tuple(map(tuple, groups)), eta, searched, tuple(doubts))
+            alike = np.flatnonzero(left & (np.abs(spectra[:, 0] - spectra[row, 0]) <= slack[0]))
+            alike = alike[
+                (ranks[alike] == ranks[row]).all(-1)
+                & (length((states[alike] - states[row]) / scale[row]) <= ALIKE)
+                & (np.abs(spectra[alike] - spectra[row]) <= slack).all(-1)
+            ]
+            groups.append(alike.tolist())
+            left[alike] = False
+    return groups
+
+
+def _ways_out(point: FixedPoint) -> int:
+    return int((point.eigenvalues.real > 0).sum())
 
 
 def _rounded(values: Array, scale: Array) -> Array:
@@ -173,8 +173,6 @@ def _spectrum(point: FixedPoint, most: int = 6) -> str:
     values: Spectrum = point.eigenvalues if point.multipliers is None else point.multipliers
     if point.multipliers is not None:
         values = values[np.argsort(-np.abs(values), kind="stable")]
-    values = np.where(np.abs(values) <= 1e-13 * np.abs(values).max(), 0, values)
-    values = np.where(np.abs(values.real) <= 1e-12 * np.abs(values), 1j * values.imag, values)
     texts = [
         f"{s.real + 0:.4g}" + (f"{s.imag:+.4g}i" if abs(s.imag) > 1e-4 * abs(s) else "")
         for s in values[:most]

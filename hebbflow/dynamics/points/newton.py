@@ -18,6 +18,8 @@ SETTLED = 1e-11
 LEAST_DAMPING = 1e-11
 """Singular values under this are zeros, so that rounding does not push a point along its set."""
 
+_FIRM = 1e-4  # a damping that keeps the normal equations well conditioned
+
 
 @dataclass(frozen=True)
 class Root:
@@ -43,10 +45,26 @@ def damped_step(matrix: Array, residual: Array) -> Array:
     """The step that minimises |A step + r|^2 + |r|^2 |step|^2, which is never longer than 1/2.
 
     With this damping the convergence is quadratic also towards a set of fixed points, and the step is
-    across the set. The augmented system has the condition of A, which the normal equations would square.
+    across the set.
     """
+    size = np.maximum(1, np.abs(matrix).max((-2, -1)))
+    damping = np.maximum(length(residual), LEAST_DAMPING * size)
+    firm, step = damping > _FIRM * size, np.empty((len(matrix), matrix.shape[-1]))
+    for rows, solve in (firm, _by_normal_equations), (~firm, _by_augmented_system):
+        if rows.any():
+            step[rows] = solve(matrix[rows], residual[rows], damping[rows])
+    return step
+
+
+def _by_normal_equations(matrix: Array, residual: Array, damping: Array) -> Array:
+    system = matrix.mT @ matrix + damping[:, None, None] ** 2 * np.eye(matrix.shape[-1])
+    step: Array = np.linalg.solve(system, -matrix.mT @ residual[..., None])[..., 0]
+    return step
+
+
+def _by_augmented_system(matrix: Array, residual: Array, damping: Array) -> Array:
+    """Twice the size, but it has the condition of A, which the normal equations square."""
     rows, columns = matrix.shape[-2:]
-    damping = np.maximum(length(residual), LEAST_DAMPING)
     system = np.zeros((len(matrix), rows + columns, rows + columns))
     system[:, :rows, rows:], system[:, rows:, :rows] = matrix, matrix.mT
     diagonal = np.arange(rows + columns)
@@ -67,6 +85,7 @@ def _dense(flow: Flow, guesses: Array, steps: int) -> tuple[Array, Flags, Array]
         converged[active] = (error <= RESIDUAL) & np.isfinite(local.terms).all(-1) | ~local.field.any(-1)
         scale[active] = local.scale
         moving = (error > EPS / 4) & np.isfinite(error + matrix.sum((-2, -1)))
+        previous[active[~moving]] = 0
         active, error = active[moving], error[moving]
         if not len(active):
             break
@@ -81,7 +100,8 @@ def _dense(flow: Flow, guesses: Array, steps: int) -> tuple[Array, Flags, Array]
         if not len(active):
             break
     # A field with no linear part has no size of its own, so its origin is only ever approached.
-    if len(shrunk := np.flatnonzero(~converged & (length(z) < 1e-5 * length(guesses)))):
+    unsettled = ~converged | (previous > 1e-6)
+    if len(shrunk := np.flatnonzero(unsettled & (length(z) < 1e-5 * length(guesses)))):
         shrunk = shrunk[~take(flow, shrunk).field(np.zeros_like(z[shrunk])).any(-1)]
         z[shrunk], converged[shrunk], scale[shrunk] = 0.0, True, plain_scale(flow, guesses[shrunk])
     return z, converged, scale

@@ -14,6 +14,7 @@ import numpy as np
 from hebbflow.dynamics.points.flow import (
     DENSE_LIMIT,
     Array,
+    Flags,
     Flow,
     Index,
     chunks,
@@ -63,6 +64,7 @@ class Local:
         return Local(self.z[rows], self.field[rows], self.jacobian[rows], self.scale[rows], self.terms[rows])
 
 
+@np.errstate(all="ignore")
 def linearise(flow: Flow, z: Array) -> Local:
     """The field, the Jacobian and their units at each row of z."""
     states = membership(flow)
@@ -70,10 +72,23 @@ def linearise(flow: Flow, z: Array) -> Local:
     coupling = np.sqrt(
         states.T @ (np.square(jacobian).reshape(-1, len(states)) @ states).reshape(*z.shape, -1)
     )
-    size = _sizes(_norms(z, states), coupling)
+    norms, speeds = _norms(z, states), _norms(field, states)
+    size = np.where(norms > 0, norms, 1.0)
+    if states.shape[1] > 1:
+        size = _sizes(norms, coupling, _is_proportional(z, field, jacobian, states))
     response, mismatch = _probe(flow, z, field, jacobian, size)
 
-    small = np.flatnonzero((mismatch < LINEAR) | (~z.any(-1) & jacobian.any((-2, -1))))
+    # A state that is nearly at rest by its own measure is no zero, however small it is beside the others.
+    overblown = (size > 10 * norms) & (speeds < coupling.diagonal(0, -2, -1) * norms / 10)
+    if len(rows := np.flatnonzero(overblown.any(-1) & (mismatch > ROUGH).any(-1))):
+        own = np.where(overblown[rows], norms[rows], size[rows])
+        change, bend = _probe(take(flow, rows), z[rows], field[rows], jacobian[rows], own)
+        fits = (bend < ROUGH).all(-1) & (~overblown[rows] | (bend > LINEAR)).all(-1)
+        size[rows[fits]], response[rows[fits]], mismatch[rows[fits]] = own[fits], change[fits], bend[fits]
+
+    small = np.flatnonzero(
+        (np.fmax.reduce(mismatch, axis=-1) < LINEAR) | (~z.any(-1) & jacobian.any((-2, -1)))
+    )
     if len(small):
         size[small] = _grown(take(flow, small), z[small], field[small], jacobian[small], size[small])
         response[small], mismatch[small] = _probe(
@@ -82,9 +97,9 @@ def linearise(flow: Flow, z: Array) -> Local:
     scale = size @ states.T
     # Beside a pole the Jacobian is far larger than any change of the field, and would hide a residual.
     linear = np.minimum(times(coupling, size), np.where(response > 0, STEEP * response, np.inf))
-    terms = np.maximum(np.maximum(linear, _norms(field, states)), response)
+    terms = np.maximum(np.maximum(linear, speeds), response)
 
-    if len(rough := np.flatnonzero(~(mismatch < ROUGH) | (response == 0).any(-1))):
+    if len(rough := np.flatnonzero((~(mismatch < ROUGH) | (response == 0)).any(-1))):
         noise = _rounding(take(flow, rough), z[rough], field[rough], jacobian[rough])
         terms[rough] = np.fmax(terms[rough], _norms(noise, states) / EPS)
     if len(faint := _faint(flow, terms / size)):
@@ -121,7 +136,7 @@ def membership(flow: Flow) -> Array:
 def generic(*shape: int) -> Array:
     """Fixed directions of unit length along the last axis, with no symmetry and no small entry."""
     rng = np.random.default_rng(shape)
-    directions = rng.uniform(0.4, 1, shape) * rng.choice([-1.0, 1.0], shape)
+    directions: Array = rng.uniform(0.4, 1, shape) * rng.choice([-1.0, 1.0], shape)
     directions /= length(directions)[..., None]
     directions.flags.writeable = False
     return directions
@@ -142,9 +157,15 @@ def _summed(model: Any, z: Array) -> Array:
 def term_size(model: Any, expr: Expr, z: Array) -> Array:
     """The sum of the sizes of an expression's terms, which its rounding error is in proportion to."""
     factor, rest = coefficient(expr)
-    return abs(float(factor)) * np.sum(
-        [length(length(model.evaluate(term, z))) for term in summands(rest)], 0
-    )
+    sizes = [length(length(model.evaluate(term, z))) for term in summands(rest)]
+    return np.asarray(abs(float(factor)) * np.sum(sizes, 0))
+
+
+def field_noise(flow: Flow, local: Local) -> Array:
+    """The rounding error in each entry of the field, from fourth differences, which a smooth one lacks."""
+    steps = np.arange(-4, 5)[:, None, None] * 1e-6 * local.scale * generic(local.z.shape[-1])
+    differences = np.diff(flow.field(local.z + steps), 4, axis=0)
+    return np.asarray(np.nan_to_num(np.abs(differences).max(0), posinf=0.0) / 8)
 
 
 def _norms(values: Array, states: Array) -> Array:
@@ -152,18 +173,23 @@ def _norms(values: Array, states: Array) -> Array:
     return norms
 
 
-def _sizes(norms: Array, coupling: Array) -> Array:
+def _sizes(norms: Array, coupling: Array, proportional: Flags) -> Array:
     """A state is as large as its norm, or as it must be to move another state as much as the rest do."""
     largest = norms.max(-1, keepdims=True)
     largest = np.where(largest > 0, largest, 1.0)
-    if norms.shape[-1] == 1:
-        return largest
     others = 1 - np.eye(norms.shape[-1])
     rest = (coupling * norms[:, None, :]) @ others
-    influence = np.where((others * coupling > 0) & (rest > 0), rest / coupling, np.inf).min(-2)
+    tells = (others * coupling > 0) & (rest > 0) & ~proportional
+    influence = np.where(tells, rest / coupling, np.inf).min(-2)
     size = np.maximum(norms, np.where(influence <= 10 * np.maximum(largest, 1), influence, largest))
     # States of like size share a unit. If each had its own, Newton's steps on u v = 0 would shrink both.
     return np.where(size > largest / 10, np.maximum(size, largest), size)
+
+
+def _is_proportional(z: Array, field: Array, jacobian: Array, states: Array) -> Flags:
+    """(rows, states, states): where one's field is a multiple of another, and so cannot tell its size."""
+    excess = field[..., None] - (jacobian * z[:, None, :]) @ states
+    return _norms(excess.mT, states).mT < _norms(field, states)[..., None] / 100
 
 
 def _probe(flow: Flow, z: Array, field: Array, jacobian: Array, size: Array) -> tuple[Array, Array]:
@@ -173,15 +199,16 @@ def _probe(flow: Flow, z: Array, field: Array, jacobian: Array, size: Array) -> 
     change, predicted = flow.field(z + step) - field, times(jacobian, step)
     linear = _norms(times(np.abs(jacobian), np.abs(step)), states) + PROBE * _norms(field, states)
     response = _norms(change, states) / PROBE
-    mismatch = np.fmax.reduce(_norms(change - predicted, states) / linear, axis=-1)
-    return np.where(np.isfinite(response), response, 0.0), mismatch
+    return np.where(np.isfinite(response), response, 0.0), _norms(change - predicted, states) / linear
 
 
 def _grown(flow: Flow, z: Array, field: Array, jacobian: Array, size: Array) -> Array:
     """The least size at which the field bends. A linear field has none, so it takes 1 or its root's."""
     size = size * z.any(-1, keepdims=True)
     trials = np.maximum(size, _RUNGS[:, None, None])
-    bends = _probe(flow, z, field, jacobian, trials)[1] >= LINEAR
+    mismatch = _probe(flow, z, field, jacobian, trials)[1]
+    # A state with no linear part bends at every size, and so tells of none.
+    bends = np.asarray(((mismatch >= LINEAR) & np.isfinite(mismatch)).any(-1))
     root = np.nan_to_num(length(field) / length(length(jacobian)), posinf=0.0)
     linear = np.maximum(size, np.maximum(root, 1.0)[:, None])
     return np.where(bends.any(0)[:, None], trials[bends.argmax(0), np.arange(len(z))], linear)

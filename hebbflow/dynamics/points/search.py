@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hebbflow.dynamics.points.census import MOST_POINTS, MOST_SETS, Census, RateAt, classify
-from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array
+from hebbflow.dynamics.points.census import MOST_POINTS, MOST_SETS, Census
+from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array, RateAt
 from hebbflow.dynamics.points.learned import one_start
-from hebbflow.dynamics.points.listing import FixedPoints, listed
+from hebbflow.dynamics.points.listing import FixedPoints, in_groups
+from hebbflow.dynamics.points.point import FixedPoint, classify
 from hebbflow.dynamics.points.seeds import eigenvector_seeds, random_seeds
-from hebbflow.dynamics.points.symmetry import mirror_images, unsigned
+from hebbflow.dynamics.points.symmetry import MOST_COPIES, Change, Mirrors, other_guesses, unsigned
 from hebbflow.dynamics.points.verdict import map_rate, steady_rate
 from hebbflow.dynamics.values import as_generator
 from hebbflow.errors import HebbflowError
@@ -21,6 +25,9 @@ if TYPE_CHECKING:
     from hebbflow.dynamics.model import Model
 
 MOST_STARTS = 20_000
+MOST_LISTED = 5000
+
+_RUNS = 6  # of the flow, from random starts
 
 
 def fixed_points(
@@ -44,34 +51,42 @@ def fixed_points(
         raise HebbflowError(f"starts must be a whole number from 0 to {MOST_STARTS}, not {starts!r}")
     first = one_start(model, start, generator)
     rate, rate_text = rate_of(model, form, eta, None if start is None else first)
-    budget, census = int(np.clip(2e6 / size**2, 12, 2000)), Census(model)
+    budget = int(np.clip(4e5 / size**2, 8, 2000))
 
     with np.errstate(all="ignore"):
         aligned, possible = eigenvector_seeds(model, first, budget, generator)
+        typical = aligned[0] if len(aligned) else first
+        most_sets = int(np.clip(8e3 / size**2, 3, MOST_SETS))
+        census = Census(model, Mirrors.of(model, typical, rate), most_sets)
+        changes = other_guesses(model, typical)
         census.add(np.vstack([aligned, np.zeros(size), first]))
-        mirrored = _add_mirror_images(model, census, 0, 4 * budget)
+        changed = _add_changed(census, changes, 0, budget)
         expected = len(census.places)
-        owners = census.add(random_seeds(model, aligned[0] if len(aligned) else first, starts, generator))
-        mirrored &= _add_mirror_images(model, census, expected, 4 * budget)
-    points = classify(
-        model, [place.z for place in census.places], [place.members for place in census.places], rate
-    )
+        scattered = random_seeds(model, typical, starts, generator)
+        owners = census.add(scattered)
+        lone = _any_lone(model, [census.places[owner].z for owner in owners[owners >= expected]])
+        # Among many saddles, Newton's method may miss what attracts. The flow does not.
+        if starts and (lone or not any(place.attracts for place in census.places)):
+            census.add(_ends(model, np.vstack([first, scattered[: _RUNS * lone]])))
+        changed &= _add_changed(census, changes, expected, budget)
+    groups, left_out = _with_copies(model, census, rate)
 
     doubts = [
         (
             len(aligned) < possible,
             f"only {len(aligned)} of the {possible} ways to put units on eigenvectors were tried",
         ),
-        (not mirrored, "not every change of signs was tried"),
-        (census.overflowed, f"it stops at {MOST_POINTS} entries or {MOST_SETS} sets"),
         (
-            _any_lone(model, [census.places[owner].z for owner in owners[owners >= expected]]),
-            "some were reached from one random start only, so more starts may find more",
+            not changed or any(len(place.copies) >= MOST_COPIES for place in census.places),
+            "not every change of signs or order was tried",
         ),
+        (census.overflowed, f"the search stops at {MOST_POINTS} points or {most_sets} sets, copies apart"),
+        (left_out, f"the last {left_out} that were found are left out, to keep it to {MOST_LISTED}"),
+        (lone, "some were reached from one random start only, so more starts may find more"),
         (not starts, "no random start was tried"),
     ]
     searched = {"on eigenvectors": len(aligned), "at random": int(starts)}
-    return listed(model, points, rate_text, searched, [reason for holds, reason in doubts if holds])
+    return FixedPoints(model, groups, rate_text, searched, tuple(words for holds, words in doubts if holds))
 
 
 def rate_of(
@@ -112,12 +127,43 @@ def _any_lone(model: Model, reached: list[Array]) -> bool:
     return bool((np.unique(keys, axis=0, return_counts=True)[1] == 1).any())
 
 
-def _add_mirror_images(model: Model, census: Census, known: int, budget: int) -> bool:
-    """Try the images of new places until there are no more, and say whether the budget allowed it."""
-    while new := census.places[known:]:
+def _add_changed(census: Census, changes: Sequence[Change], known: int, budget: int) -> bool:
+    """Try the changes on new places until there are no more, and say whether the budget allowed it."""
+    while changes and (new := census.places[known:]):
         known = len(census.places)
-        images = mirror_images(model, np.array([place.z for place in new]))
-        census.add(images[:budget])
-        if (budget := budget - len(images)) < 0:
+        z = np.array([place.z for place in sorted(new, key=lambda place: not place.attracts)])
+        guesses = np.stack([change(z) for change in changes], axis=1).reshape(-1, z.shape[-1])
+        census.add(guesses[:budget])
+        if (budget := budget - len(guesses)) < 0:
             return False
     return True
+
+
+def _ends(model: Model, starts: Array) -> Array:
+    """Where short runs of the flow end."""
+    from hebbflow.dynamics.runs.flow import integrate
+
+    starts = starts[np.isfinite(model.field(starts)).all(-1)]
+    ends = [integrate(model, start, rtol=1e-4, budget=300).z[-1] for start in starts]
+    return np.reshape(ends, starts.shape)
+
+
+def _with_copies(
+    model: Model, census: Census, rate: RateAt | None
+) -> tuple[tuple[tuple[FixedPoint, ...], ...], int]:
+    """The groups to list, and how many points do not fit. A copy shares its original's verdict."""
+    places = census.places
+    points = classify(model, [place.z for place in places], [place.members for place in places], rate)
+
+    def copies(index: int) -> Iterator[FixedPoint]:
+        point, signs = points[index], places[index].copies[1:]
+        yield point
+        for z, *members in census.mirrors.apply(signs[:, None], np.vstack([point.z, point.members])):
+            yield dataclasses.replace(point, state=model.layout.unpack(z), z=z, members=np.array(members))
+
+    groups, room = [], MOST_LISTED
+    for group in in_groups(model, points):
+        if room > 0:
+            groups.append(tuple(itertools.islice(itertools.chain(*map(copies, group)), room)))
+            room -= len(groups[-1])
+    return tuple(groups), sum(len(place.copies) for place in places) - (MOST_LISTED - room)

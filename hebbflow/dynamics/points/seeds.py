@@ -42,7 +42,7 @@ def random_seeds(model: Model, typical: Array, count: int, rng: np.random.Genera
     spread = np.exp(rng.normal(0, 1.2, (count, 1)) + rng.normal(0, 0.4, (count, states.shape[1])))
     spread *= rng.random(spread.shape) > 0.1 * (states.shape[1] > 1)  # many fixed points have a state at 0
     sizes = (spread / np.sqrt(states.sum(0))) @ states.T
-    return state_scale(model, typical) * sizes * rng.normal(size=sizes.shape)
+    return np.asarray(state_scale(model, typical) * sizes * rng.normal(size=sizes.shape))
 
 
 def _options(model: Model, start: Array) -> list[list[Array]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from hebbflow.dynamics.points.dimension import STEP, is_null, neighbours
 from hebbflow.dynamics.points.flow import Array, Flags, Flow, length, times
 from hebbflow.dynamics.points.newton import newton
 from hebbflow.dynamics.points.scales import generic, linearise
@@ -17,19 +18,23 @@ ON_CURVE = 0.015
 FARTHEST = 300.0
 """A set is followed until it is this many times larger than at its first point."""
 
+_SMALL = 20  # coordinates up to which a large set is sampled in full
 _MULTIPLES = 10.0 ** np.arange(-6, 6.1, 0.25)
 
 
 def members(flow: Flow, z: Array, scale: Array, dimension: int) -> Array:
     """Points of the set through z. Those of a curve are in order, and a closed one ends where it began."""
-    multiples = _multiples(flow, z)
-    if dimension == 1 and len(multiples):
-        return multiples
+    multiples = _straight(flow, 0 * z, z)
     if dimension > 1:
-        trails = _walk(flow, z, scale, dimension, generic(12, len(z)), steps=14)
-        return np.concatenate([*trails, multiples])
-    tangent = _tangents(flow, z[None], scale[None], 1)[0]
-    ahead, behind = _walk(flow, z, scale, 1, np.concatenate([tangent, -tangent]), steps=48)
+        walkers, steps = (12, 14) if len(z) <= _SMALL else (6, 6)
+        headings = _headings(flow, z, scale, dimension, generic(walkers, len(z)))
+        return np.concatenate([*_walk(flow, z, scale, dimension, headings, steps), multiples])
+    if len(multiples):
+        return multiples
+    tangent = _curve_tangent(flow, z, scale)
+    if len(line := _straight(flow, z, tangent * scale)) == 2 * len(_MULTIPLES):
+        return line
+    ahead, behind = _walk(flow, z, scale, 1, np.array([tangent, -tangent]), steps=48)
     curve = np.concatenate([behind[::-1], ahead[1:]])
     if not _have_met(list(ahead), list(behind), scale):
         return curve
@@ -42,8 +47,33 @@ def is_ordered(sample: Array) -> bool:
     return len(sample) > 1 and bool((sample[1:-1] != sample[0]).any(-1).all())
 
 
+def spread_out(sample: Array, scale: Array, count: int = 6) -> Array:
+    """A few members from all over the sample, no two of them close."""
+    chosen: list[Array] = []
+    for member in sample[np.linspace(0, len(sample) - 1, count + 2).astype(int)[1:-1]]:
+        if all(length((member - other) / _units(member, scale)) > STRIDE for other in chosen):
+            chosen.append(member)
+    return np.array(chosen)
+
+
 def lie_on(flow: Flow, points: Array, sample: Array, scale: Array, dimension: int) -> Flags:
     """Which fixed points belong to the set that has this sample of members."""
+    on = _within_span(points / _units(points, scale), sample / _units(sample, scale))
+    if on.any():
+        on[on] = _lie_on(flow, points[on], sample, scale, dimension)
+    return on
+
+
+def _within_span(points: Array, sample: Array) -> Flags:
+    """A quick way to rule points out, if the last third of the sample adds nothing to its span."""
+    _, singular, right = np.linalg.svd(sample[: 1 + 2 * len(sample) // 3], full_matrices=False)
+    span = right[singular > 1e-4]
+    if length(sample - sample @ span.T @ span).max() > 1e-3:
+        return np.ones(len(points), dtype=bool)
+    return np.asarray(length(points - points @ span.T @ span) <= 2 * ON_CURVE)
+
+
+def _lie_on(flow: Flow, points: Array, sample: Array, scale: Array, dimension: int) -> Flags:
     units = _units(points, scale)
     offsets = (points[:, None] - sample) / units[:, None]
     if dimension > 1:
@@ -56,28 +86,57 @@ def lie_on(flow: Flow, points: Array, sample: Array, scale: Array, dimension: in
 
 def _units(z: Array, scale: Array) -> Array:
     """The scale of a set's first point, enlarged for points that lie farther out."""
-    return scale * np.maximum(1, np.abs(z / scale).max(-1, keepdims=True))
+    return np.asarray(scale * np.maximum(1, np.abs(z / scale).max(-1, keepdims=True)))
 
 
-def _multiples(flow: Flow, z: Array) -> Array:
-    """Multiples of z over twelve decades, if all are fixed: a rule that keeps its norm has such lines."""
-    rays = [sign * _MULTIPLES[::sign, None] * z for sign in (-1, 1)]
-    fixed = [ray for ray in rays if z.any() and newton(flow, ray, steps=1).converged.all()]
-    return np.concatenate([np.empty((0, len(z))), *fixed])
+def _straight(flow: Flow, origin: Array, direction: Array) -> Array:
+    """Those of the two rays from `origin` that are fixed over twelve decades.
+
+    A rule that keeps its norm has such lines, and so has one in which a unit can fall silent.
+    """
+    rays = np.array([origin + sign * _MULTIPLES[::sign, None] * direction for sign in (-1, 1)])
+    near = np.abs(np.log10(_MULTIPLES)) == 1
+    if not (direction.any() and newton(flow, rays[:, near], steps=1).converged.any()):
+        return np.empty((0, len(origin)))
+    # A pole may puncture the line, and far out rounding may hide it.
+    fixed = newton(flow, rays, steps=1).converged
+    return np.concatenate([np.empty((0, len(origin))), *rays[fixed.mean(-1) > 0.9]])
+
+
+def _curve_tangent(flow: Flow, z: Array, scale: Array) -> Array:
+    """Where curves cross, or the curve is a multiple root, the kernel holds more than its tangent."""
+    kernel = _tangents(flow, z[None], scale[None], 1)
+    if kernel.shape[1] > 1:
+        offsets = neighbours(flow, linearise(flow, z[None]), kernel)[:, 0]
+        kernel = np.concatenate([offsets[np.isfinite(offsets).all(-1)], kernel[0]])[None]
+    tangent = np.where(np.abs(kernel[0, 0]) > 1e-13, kernel[0, 0], 0.0)
+    return np.asarray(tangent / length(tangent))
+
+
+def _headings(flow: Flow, z: Array, scale: Array, dimension: int, wishes: Array) -> Array:
+    """Directions along the set, each near one of the wishes."""
+    (kernel,) = _tangents(flow, z[None], scale[None], dimension)
+    headings: Array = wishes @ kernel.T @ kernel
+    if len(kernel) > dimension:
+        root = newton(flow, z + STEP * scale * headings / length(headings)[:, None])
+        headings[root.converged] = (root.z[root.converged] - z) / scale
+    return headings
 
 
 def _tangents(flow: Flow, z: Array, units: Array, dimension: int) -> Array:
-    """(points, dimension, d): orthonormal in these units."""
+    """(points, count, d): the Jacobian's kernel, orthonormal in these units, and then rows of zeros."""
     local = linearise(flow, z)
-    kernel = np.linalg.svd(np.nan_to_num(local.matrix))[2][:, -dimension:]
+    _, singular, right = np.linalg.svd(np.nan_to_num(local.matrix))
+    counts = np.maximum(is_null(singular, local).sum(-1), dimension)
+    kernel = right[:, ::-1][:, : counts.max()]
     tangents: Array = np.linalg.qr((kernel * (local.scale / units)[:, None]).mT)[0].mT
-    return tangents
+    return tangents * (np.arange(counts.max()) < counts[:, None])[..., None]
 
 
 def _advance(flow: Flow, z: Array, step: Array, units: Array) -> tuple[Array, Flags]:
     """Step along the tangent and return to the set. A long way back means that the step cut a corner."""
     guess = z + step * units
-    root = newton(flow, guess, steps=12)
+    root = newton(flow, guess, steps=20)
     good = root.converged & (length((root.z - guess) / units) <= 0.2 * length(step))
     return np.where(good[:, None], root.z, z), good
 
@@ -90,7 +149,8 @@ def _walk(flow: Flow, z: Array, scale: Array, dimension: int, headings: Array, s
         tangents = _tangents(flow, here, units, dimension)
         headings = times(tangents.mT, times(tangents, headings))
         headings /= np.maximum(length(headings), 1e-300)[:, None]
-        here, good = _advance(flow, here, stride[:, None] * headings, units)
+        there, good = _advance(flow, here, stride[:, None] * headings, units)
+        here, headings = there, np.where(good[:, None], (there - here) / units, headings)
         far = (units / scale)[:, 0]
         stride = np.where(good, np.minimum(1.5 * stride, np.where(far > 3, 1.0, STRIDE)), stride / 3)
         for walker in np.flatnonzero(good & (far < FARTHEST)):

@@ -27,6 +27,7 @@ MOST = 64
 """Solutions kept in a cell."""
 
 _ANCHORS = 24  # cells that get the wide search
+_STRETCH = 100.0
 _POWERS = (0.0, 0.5, 1.0, -0.5, -1.0)  # a state's size is often such a power of its eigenvalue
 
 
@@ -43,6 +44,8 @@ def aligned_points(flow: AlignedFlow, order: Sequence[int], free: Array) -> Arra
     while stride:
         search.spread(_every(stride, shape))
         stride //= 2
+    while search.stretch(_every(1, shape)):
+        search.spread(_every(1, shape))
     return search.found.reshape(len(search.found), *flow.batch, flow.model.layout.size)
 
 
@@ -64,7 +67,12 @@ def seeds(frame: Axes, values: Array, free: Array) -> Array:
 def _every(stride: int, shape: tuple[int, ...]) -> Index:
     """The cells of a coarser grid with the same corners."""
     lines = [np.unique(np.r_[0:count:stride, count - 1]) for count in shape]
-    return np.arange(math.prod(shape)).reshape(shape)[np.ix_(*lines)]
+    return np.asarray(np.arange(math.prod(shape)).reshape(shape)[np.ix_(*lines)])
+
+
+def _sides(grid: Index) -> list[Index]:
+    """The grid seen along each axis both ways, so that side[:-1] and side[1:] are neighbours."""
+    return [np.moveaxis(grid, axis, 0)[::way] for way in (1, -1) for axis in range(grid.ndim)]
 
 
 @dataclass
@@ -79,7 +87,11 @@ class _Search:
         frame, model = self.flow.layout, take(self.flow.model, cells)
         values = np.broadcast_to(model.eigenvalues[..., list(self.order)], (len(cells), model.n))
         self.settle(seeds(frame, values, self.free) @ frame.patterns, cells, steps=60)
-        # Units often choose among their own solutions independently, so cross those found.
+        self.cross(cells)
+
+    def cross(self, cells: Index) -> None:
+        """Units often choose among their own solutions independently, so combine those found."""
+        frame = self.flow.layout
         for unit in np.unique(frame.unit) if len(frame.lead) > 1 else ():
             if len(known := self.found[:8, cells] @ frame.inverse) > 1:
                 crossed = np.where(frame.unit == unit, known[:, None], known[None, :])
@@ -87,7 +99,7 @@ class _Search:
 
     def spread(self, grid: Index) -> None:
         """Offer each cell the solutions of a neighbour that has more, until none gains any."""
-        sides = [np.moveaxis(grid, axis, 0)[::way] for way in (1, -1) for axis in range(grid.ndim)]
+        sides = _sides(grid)
         offered = [np.zeros(side[1:].size, dtype=np.intp) for side in sides]
         while True:
             before = self.counts().sum()
@@ -98,6 +110,26 @@ class _Search:
                     self.settle(self.found[:, givers[new]], takers[new])
             if self.counts().sum() == before:
                 return
+
+    def stretch(self, grid: Index) -> bool:
+        """Whether any cell gains from a richer neighbour's extreme solutions, taken further still.
+
+        A solution that runs off to infinity, or to 0, outruns continuation in its last cells.
+        """
+        frame, counts, sides = self.flow.layout, self.counts(), _sides(grid)
+        givers, takers = (np.concatenate([side[part].ravel() for side in sides]) for part in np.s_[:-1, 1:])
+        richer = counts[givers] > counts[takers]
+        takers, first = np.unique(takers[richer], return_index=True)
+        if not len(takers):
+            return False
+        known, cells = self.found[:, givers[richer][first]] @ frame.inverse, np.arange(len(takers))
+        sizes = length(known[..., frame.lead])
+        guesses = np.stack([known[np.nanargmax(sizes, 0), cells], known[np.nanargmin(sizes, 0), cells]])
+        guesses[..., frame.lead] *= np.array([_STRETCH, 1 / _STRETCH])[:, None, None]
+        self.settle(guesses @ frame.patterns, takers, steps=45)
+        if len(gained := np.flatnonzero(self.counts() > counts)):
+            self.cross(gained)
+        return bool(len(gained))
 
     def counts(self) -> Index:
         counts: Index = np.isfinite(self.found[..., 0]).sum(0)
@@ -133,7 +165,7 @@ class _Search:
         null = is_null(singular, local)
         loose = length((right * null[..., None]).mT)[:, lead] > 1e-3
         loose &= loose.cumsum(-1) <= null.sum(-1, keepdims=True)
-        pinned_in, unpinned = np.zeros(len(cells), dtype=bool), loose.any(-1)
+        pinned_in, unpinned = np.zeros(len(cells), dtype=bool), np.asarray(loose.any(-1))
         for pattern in np.unique(loose[loose.any(-1)], axis=0):
             rows, held = np.flatnonzero((loose == pattern).all(-1)), np.full(c.shape[-1], np.nan)
             held[lead[pattern]] = self.free[pattern]

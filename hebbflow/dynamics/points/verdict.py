@@ -25,7 +25,7 @@ from hebbflow.dynamics.points.flow import (
     take,
 )
 from hebbflow.dynamics.points.newton import damped_step
-from hebbflow.dynamics.points.scales import EPS, Local, generic, linearise
+from hebbflow.dynamics.points.scales import EPS, Local, field_noise, generic, linearise
 from hebbflow.errors import HebbflowError, require_memory
 
 if TYPE_CHECKING:
@@ -143,9 +143,10 @@ def steady_rate(model: Model, eta: float | str | Rate | None) -> Rate:
     """A rate under which the map is the same at every step, as its stability needs."""
     from hebbflow.dynamics.runs.rates import as_rate
 
-    if eta is None and model.rule.rate is None:
+    given = model.rule.rate if eta is None else eta
+    if given is None:
         raise HebbflowError("the map's stability depends on its rate: give eta, as in --eta 0.1")
-    rate = as_rate(model, model.rule.rate if eta is None else eta)
+    rate = as_rate(model, given)
     if rate.uses_k:
         raise HebbflowError(
             f"the rate {rate.text} changes with the step k, so the map has no stability: "
@@ -161,7 +162,7 @@ def _dense(flow: Flow, z: Array) -> tuple[Spectrum, Flags, Array]:
     tolerance = np.broadcast_to(ZERO * fastest, z.shape).copy()
     transverse = np.ones(z.shape, dtype=bool)
 
-    tiny = np.abs(eigenvalues) <= np.clip(1e3 * length(local.residual), ALONG_SET, 1e-6)[:, None] * fastest
+    tiny = _may_be_zero(eigenvalues / fastest, length(local.residual))
     if len(rows := np.flatnonzero(tiny.any(-1))):
         rank = np.abs(eigenvalues[rows]).argsort(-1).argsort(-1)
         transverse[rows] = ~tiny[rows] | (rank >= set_dimension(take(flow, rows), local[rows])[:, None])
@@ -174,13 +175,29 @@ def _dense(flow: Flow, z: Array) -> tuple[Spectrum, Flags, Array]:
     return eigenvalues, transverse | (np.abs(eigenvalues) > tolerance), tolerance
 
 
+def _may_be_zero(relative: Spectrum, residual: Array) -> Flags:
+    """Rounding e moves a simple zero by e, and splits a defective one into k roots of size e^(1/k).
+
+    Their sum is still as small as e, which tells them from slow rates.
+    """
+    error = np.clip(1e3 * residual, ALONG_SET, 1e-6)[:, None]
+    sizes = np.abs(relative)
+    order = sizes.argsort(-1)
+    least = np.take_along_axis(relative, order, -1)
+    cancel = (np.abs(least.cumsum(-1)) <= error) & (np.abs(least) <= DOUBTFUL)
+    tiny: Flags = sizes <= np.maximum(error, np.where(cancel, np.abs(least), 0).max(-1, keepdims=True))
+    return tiny
+
+
 def _uncertainty(flow: Flow, local: Local, eigenvalues: Spectrum) -> Array:
     """How far each eigenvalue moves when the point and the Jacobian change by their own errors.
 
     At a fold the point, and at a defective root the eigenvalue, has only half the digits.
     """
     size = local.z.shape[-1]
-    step = damped_step(local.matrix, local.residual + 4 * EPS * generic(size))
+    noise = np.maximum(field_noise(flow, local) / local.terms, 4 * EPS * np.abs(generic(size)))
+    error = local.residual + noise * np.sign(np.where(local.residual == 0, generic(size), local.residual))
+    step = damped_step(np.nan_to_num(local.matrix), error)
     jacobian = flow.jacobian(local.z + step * local.scale) * (1 + 2 * EPS * np.sign(generic(size, size)))
     moved: Array = np.abs(eigenvalues[:, :, None] - _eigenvalues(jacobian)[:, None, :]).min(-1)
     return moved

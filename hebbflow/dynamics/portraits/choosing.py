@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hebbflow.dynamics.points.census import FixedPoint
 from hebbflow.dynamics.points.flow import Array, length
 from hebbflow.dynamics.points.learned import learned_solutions, one_start
+from hebbflow.dynamics.points.point import FixedPoint
 from hebbflow.dynamics.points.scales import generic, state_scale
 from hebbflow.dynamics.points.search import rate_of, require_small
 from hebbflow.dynamics.portraits.axes import choose_axes

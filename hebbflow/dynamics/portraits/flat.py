@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hebbflow.dynamics.points.census import FixedPoint
 from hebbflow.dynamics.points.flow import Array, Flow
+from hebbflow.dynamics.points.point import FixedPoint
 from hebbflow.dynamics.points.sets import is_ordered
 from hebbflow.dynamics.portraits import curves
 from hebbflow.dynamics.portraits.result import Mark, Portrait

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hebbflow.dynamics.points.census import FixedPoint
 from hebbflow.dynamics.points.flow import Array
+from hebbflow.dynamics.points.point import FixedPoint
 from hebbflow.dynamics.portraits.section import Section
 from hebbflow.dynamics.values import as_numbers
 from hebbflow.errors import HebbflowError

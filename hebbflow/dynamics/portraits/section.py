@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from hebbflow.dynamics.points.census import Census, FixedPoint, RateAt, classify
-from hebbflow.dynamics.points.flow import Array, Flags, Flow, length, times
+from hebbflow.dynamics.points.census import Census
+from hebbflow.dynamics.points.flow import Array, Flags, Flow, RateAt, length, times
 from hebbflow.dynamics.points.newton import newton
+from hebbflow.dynamics.points.point import FixedPoint, classify
 from hebbflow.dynamics.points.scales import generic, membership
 from hebbflow.dynamics.points.sets import is_ordered
 from hebbflow.dynamics.points.verdict import Stability

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hebbflow.dynamics.points.census import FixedPoint
 from hebbflow.dynamics.points.flow import Array, length
+from hebbflow.dynamics.points.point import FixedPoint
 from hebbflow.dynamics.points.sets import is_ordered
 from hebbflow.dynamics.portraits.curves import stream_lines
 from hebbflow.dynamics.portraits.result import Mark, Portrait
