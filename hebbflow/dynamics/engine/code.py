@@ -140,6 +140,11 @@ class Code:
     def index(self, value: Index) -> Value:
         return Value(self.builder, integer(value))
 
+    def disguised(self, index: Value) -> Value:
+        """The same index, though LLVM cannot tell. It then loads again what it would hold and spill."""
+        kind = ir.FunctionType(INTEGER, [INTEGER])
+        return Value(self.builder, self.builder.asm(kind, "", "=r,0", [index.raw], side_effect=False))
+
     @contextlib.contextmanager
     def when(self, condition: Value) -> Iterator[None]:
         with self.builder.if_then(condition.raw):

@@ -28,6 +28,7 @@ def processor() -> tuple[str, str]:
     """The name of this processor, and its features."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
     try:
         return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM cannot read the features on every system

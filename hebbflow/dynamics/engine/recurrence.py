@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from hebbflow.dynamics.engine.equations import Equations
 from hebbflow.symbolic import operations as op
+from hebbflow.symbolic.ordering import factors, flipped
 from hebbflow.symbolic.tree import Expr, dimensions, rewrite, walk
 
 AT_ZERO = op.symbol("whether the order is 0")
@@ -25,6 +26,8 @@ class Recurrence:
     """Read order by order, they give f_k."""
     products: tuple[Expr, ...]
     """The nodes whose factors both vary, inner ones first."""
+    mirrored: frozenset[Expr]
+    """Those, like W'QW and w * w, in which a_j b_l is the mirror image of a_l b_j: half the terms do."""
 
     @property
     def multiplications(self) -> int:
@@ -64,7 +67,15 @@ def recurrence(equations: Equations) -> Recurrence | None:
     exprs = [by_order(rewrite(expr, with_constants_marked)) for expr in exprs]
     products = (node for node in walk(*exprs) if isinstance(node.op, op.Mul | op.MatMul))
     both_vary = tuple(node for node in products if all(map(varies, node.args)))
-    return Recurrence(replace(equations, exprs=tuple(exprs)), both_vary)
+
+    def is_mirrored(node: Expr) -> bool:
+        if isinstance(node.op, op.Mul):
+            return node.args[0] is node.args[1]
+        left, right = map(factors, node.args)
+        return flipped(left + right) == left + right and sum(map(varies, left)) == sum(map(varies, right))
+
+    mirrored = frozenset(filter(is_mirrored, both_vary))
+    return Recurrence(replace(equations, exprs=tuple(exprs)), both_vary, mirrored)
 
 
 def _as_products(node: Expr) -> Expr:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from hebbflow.dynamics.engine.block import Block
@@ -83,27 +83,40 @@ class Taylor(FlowStepper):
             kept = memory.after(k * len(places))
             for (i, j), place in places.items():
                 kept[place] = newest.entry(i, j)
-            series[node], known[node] = coefficient, coefficient(k)
+            series[node], known[node] = coefficient, coefficient(self.code.disguised(k))
         return series[node]
 
     def convolution(self, node: Expr, a: Series, b: Series, k: Value) -> Matrix:
         """The sum of a_l b_(k-l), a few rows at a time. Entries that nothing reads are dropped by LLVM."""
-        code, (rows, columns) = self.code, dimensions(node.shape, self.recurrence.equations.sizes)
+        code, sizes = self.code, self.recurrence.equations.sizes
+        (rows, columns), is_product = dimensions(node.shape, sizes), isinstance(node.op, op.MatMul)
+
+        def terms(tile: Sequence[tuple[int, int]], order: Index) -> list[Real]:
+            left, right = (functools.cache(factor.__getitem__) for factor in (a(order), b(k - order)))
+            if is_product:
+                inner = range(dimensions(node.args[0].shape, sizes)[1])
+                return [sum((left((i, r)) * right((r, j)) for r in inner), 0.0) for i, j in tile]
+            places = [[(0, 0) if arg.is_scalar else index for arg in node.args] for index in tile]
+            return [left(one) * right(other) for one, other in places]
+
+        def sums(tile: Sequence[tuple[int, int]]) -> Sequence[Real]:
+            if node not in self.recurrence.mirrored:
+                return code.sums(code.loop(0, k + 1), functools.partial(terms, tile), len(tile))
+            # For even k the middle term is its own mirror image.
+            share = where((k & 1).equals(0), code.spread(0.5), 1.0)
+            outer = code.sums(code.loop(0, k >> 1), functools.partial(terms, tile), len(tile))
+            return [total + share * middle for total, middle in zip(outer, terms(tile, k >> 1), strict=True)]
+
         indices = [(i, j) for i in range(rows) for j in range(columns)]
-        at_once = -(-len(indices) // -(-len(indices) // SUMS_AT_ONCE))
+        at_once = math.ceil(len(indices) / math.ceil(len(indices) / SUMS_AT_ONCE))
         entries: dict[tuple[Index, Index], Real] = {}
         for first in range(0, len(indices), at_once):
             tile = indices[first : first + at_once]
-
-            def terms(order: Index, tile: list[tuple[int, int]] = tile) -> list[Real]:
-                left, right = (functools.cache(factor.__getitem__) for factor in (a(order), b(k - order)))
-                if isinstance(node.op, op.MatMul):
-                    inner = range(dimensions(node.args[0].shape, self.recurrence.equations.sizes)[1])
-                    return [sum((left((i, r)) * right((r, j)) for r in inner), 0.0) for i, j in tile]
-                places = [[(0, 0) if arg.is_scalar else index for arg in node.args] for index in tile]
-                return [left(one) * right(other) for one, other in places]
-
-            entries.update(zip(tile, code.sums(code.loop(0, k + 1), terms, len(tile)), strict=True))
+            entries.update(zip(tile, sums(tile), strict=True))
+        if node in self.recurrence.mirrored:
+            entries = {
+                (i, j): half + entries[(j, i) if is_product else (i, j)] for (i, j), half in entries.items()
+            }
         return Matrix(code, rows, columns, lambda i, j: entries[i, j], is_stored=True)
 
     def try_step(self, moving: Value, target: Value) -> None:
@@ -119,7 +132,9 @@ class Taylor(FlowStepper):
 
         last, before, speed, square = map(code.spread, code.sums(code.loop(0, self.size), measures, 4))
         size, speed, order = sqrt(square), speed / unit, code.spread(self.order.converted())
-        accurate = smaller(-rough_log2(last) / order, -rough_log2(before / LAST_BUT_ONE) / (order - 1))
+        accurate = smaller(
+            rough_log2(last) * (-1 / order), rough_log2(before / LAST_BUT_ONE) * (1 / (1 - order))
+        )
         # last/before is about the fastest rate over the order, and the region of stability grows with that.
         stable = (1 / 3 + 1 / order) * before / last
         stable = where(is_first, self.first_step(size, speed) / unit, larger(LEAST_FACTOR, stable))
