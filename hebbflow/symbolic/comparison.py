@@ -17,7 +17,7 @@ from hebbflow.symbolic.averaging import average
 from hebbflow.symbolic.catalogue import RuleLike, rule
 from hebbflow.symbolic.deadline import Clock
 from hebbflow.symbolic.declarations import Declaration, eigenvalue
-from hebbflow.symbolic.language import read_expression
+from hebbflow.symbolic.language import read_expression, typed
 from hebbflow.symbolic.proof.decision import TIME_LIMIT, expired, seed_from
 from hebbflow.symbolic.proof.fields import Match, Relation, relate
 from hebbflow.symbolic.proof.verdicts import Counterexample, Verdict, matrix_text, sizes_text
@@ -26,6 +26,7 @@ from hebbflow.symbolic.tree import Expr, contains, describe, substitute
 
 __all__ = ["Comparison", "Relation", "compare"]
 
+_ALIASES = {op.symbol("lambda_max"): op.symbol("lambda1")}
 _MEANINGS = {
     Relation.SAME: "the averages are the same field",
     Relation.RESCALED: "the first is the second times a positive rate for each column",
@@ -79,17 +80,17 @@ class Comparison(Result):
         """Both averages and what relates them, for math mode."""
         lines = []
         for state, match in self.matches.items():
-            name = op.latex_name(state)
-            f, g = f"F_{{{name}}}", f"G_{{{name}}}"
-            lines += [f"{f} &= {printing.latex(match.first)}", f"{g} &= {printing.latex(match.second)}"]
+            f, g = (f"{letter}_{{{op.latex_name(state)}}}" for letter in "FG")
+            lines += [(f, printing.latex(match.first)), (g, printing.latex(match.second))]
+            rate = printing.latex(match.rate)
+            rate = rf"\left({rate}\right)" if isinstance(match.rate.op, op.Add) else rate
             if not self.rates:
-                lines.append(f"{f} - {g} &= {printing.latex(match.remainder)}")
+                lines.append((f"{f} - {g}", printing.latex(match.remainder)))
             elif match.rate is op.ONE:
-                lines.append(f"{f} &= {g}")
+                lines.append((f, g))
             else:
-                lines.append(rf"{f} &= {g} \left({printing.latex(match.rate)}\right)")
-        body = r" \\ ".join(lines or [rf"\text{{{self.relation}}}"])
-        return rf"\begin{{aligned}} {body} \end{{aligned}}"
+                lines.append((f, rf"{rate} \, {g}" if match.rate.is_scalar else rf"{g} \, {rate}"))
+        return printing.aligned(lines) if lines else rf"\text{{{self.relation}}}"
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -124,14 +125,15 @@ def compare(
     values = _values(params or {}, parameters)
     if pairs is None:
         states = [", ".join(map(str, one.states)) for one in (a, b)]
-        note = f"the states do not correspond: {states[0]} against {states[1]}."
+        note = f"the states do not correspond: {states[0]} against {states[1]}. "
+        note += "If a change of variables relates them, such as a transpose, substitute it first."
         return Comparison(a.name, b.name, Relation.DIFFERENT, notes=(note,))
     free = [entry for entry in parameters.values() if entry.symbol not in values]
     renamed = {theirs.symbol: ours.symbol for ours, theirs in pairs}
 
     def averages(gaussian: bool) -> dict[str, tuple[Expr, Expr]]:
         def mean(update: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
-            return average(op.mean(substitute(update, replacements)), gaussian=gaussian)
+            return average(op.mean(substitute(substitute(update, replacements), _ALIASES)), gaussian=gaussian)
 
         return {
             ours.name: (mean(a.updates[ours.name], values), mean(b.updates[theirs.name], values | renamed))
@@ -144,9 +146,9 @@ def compare(
     general, normal = worked_out
     beyond = any(contains(side, op.Mean) for sides in general.values() for side in sides)
     share = Clock(time_limit / 2) if beyond else clock
-    matches = {state: relate(*sides, free, share, seed) for state, sides in general.items()}
+    matches = {state: relate(*sides, free, False, share, seed) for state, sides in general.items()}
     if gaussian := beyond and _relation(matches) is Relation.UNDECIDED:
-        matches = {state: relate(*sides, free, clock, seed) for state, sides in normal.items()}
+        matches = {state: relate(*sides, free, True, clock, seed) for state, sides in normal.items()}
     notes = [
         f"{theirs.name} in the second is {ours.name}." for ours, theirs in pairs if ours.name != theirs.name
     ]
@@ -211,8 +213,7 @@ def _values(params: Mapping[str, object], parameters: Mapping[str, Declaration])
         if name not in parameters:
             raise HebbflowError(f"neither rule has a parameter {name}. {suggestion(str(name), parameters)}")
         entry = parameters[name]
-        text = given if isinstance(given, str) else str(np.asarray(given).tolist())
-        value = entry.fitted(read_expression(text, names, f"the value of {name}", eigenvalue))
+        value = entry.fitted(read_expression(typed(name, given), names, f"the value of {name}", eigenvalue))
         if value.shape != entry.kind.shape:
             raise HebbflowError(
                 f"{entry} is compared at every size, and its value is {describe(value.shape)}: "

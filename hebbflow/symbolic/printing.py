@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from hebbflow.errors import HebbflowError
 from hebbflow.symbolic.operations import Symbol, latex_name
@@ -31,7 +31,6 @@ def text(expr: Expr, names: Mapping[str, Expr] | None = None) -> str:
 
 def paper(expr: Expr) -> str:
     """Plain text with a paper's notation: Q W - W triu(W' Q W). A product by element keeps its *."""
-
     return _printed(expr, {}, as_latex=False, like_paper=True).replace("**", "^")
 
 
@@ -40,6 +39,14 @@ def latex(expr: Expr, names: Mapping[str, Expr] | None = None) -> str:
     source = _printed(expr, names or {}, as_latex=True)
     # A function's name asks for a thin space before it, which is only wanted after another factor.
     return re.sub(r"(^|[({\[+=,-] ?|\\, )\\,(?=\\mathrm)", r"\1", source)
+
+
+def aligned(equations: Sequence[tuple[str, str]]) -> str:
+    """Equations in LaTeX, each given as its two sides, one below another."""
+    if len(equations) == 1:
+        return " = ".join(equations[0])
+    body = r" \\ ".join(f"{left} &= {right}" for left, right in equations)
+    return rf"\begin{{aligned}} {body} \end{{aligned}}"
 
 
 def latex_text(words: str) -> str:

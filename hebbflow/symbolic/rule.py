@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import enum
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ class Equations(Mapping[str, Expr]):
         return "\n".join(f"d{state}/dt = {printing.paper(side)}" for state, side in self.items())
 
     def latex(self) -> str:
-        return _aligned(
+        return printing.aligned(
             [(rf"\frac{{d{op.latex_name(name)}}}{{dt}}", printing.latex(side)) for name, side in self.items()]
         )
 
@@ -150,6 +151,11 @@ class Rule:
             raise HebbflowError(f"an entry of {name} is a scalar, and {text} is not")
         return self.declared[name].fitted(value) if whole else value
 
+    def retitled(self, change: str) -> str:
+        """The title line of a rule that is made from this one."""
+        title = f"{(self.title or self.name).rstrip('.')}, {change}."
+        return ast.unparse(ast.Module([ast.Expr(ast.Constant(title))], []))
+
     def series(self, order: int) -> Rule:
         """A new rule, with its nonlinearities expanded in y up to this order."""
         from hebbflow.symbolic.series import expand_rule
@@ -174,7 +180,7 @@ class Rule:
             lines.append((rf"\Delta {op.latex_name(name)}", change))
         if self.rate is not None:
             lines.append((r"\eta", printing.latex(self.rate, earlier)))
-        return _aligned(lines)
+        return printing.aligned(lines)
 
     def __repr__(self) -> str:
         return self.text.strip()
@@ -184,10 +190,3 @@ class Rule:
         title = "".join(c if c.isalnum() or c == " " else f"&#{ord(c)};" for c in self.title or self.name)
         heading = f'<strong class="tex2jax_ignore mathjax_ignore">{title}</strong>'
         return f"{heading}\n\n$${self.latex()}$$\n\nOn average,\n\n$${self.averaged.latex()}$$"
-
-
-def _aligned(lines: list[tuple[str, str]]) -> str:
-    if len(lines) == 1:
-        return " = ".join(lines[0])
-    body = r" \\ ".join(f"{left} &= {right}" for left, right in lines)
-    return rf"\begin{{aligned}} {body} \end{{aligned}}"

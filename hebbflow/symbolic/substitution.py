@@ -94,8 +94,7 @@ def substitute(rule: Rule, text: str) -> Rule:
         return tree.substitute(expr, replacements)
 
     typed = ", ".join(f"{name} = {printing.text(change.value)}" for name, change in changes.items())
-    title = f"{(rule.title or rule.name).rstrip('.')}, with {typed}."
-    lines = [ast.unparse(ast.Module([ast.Expr(ast.Constant(title))], []))]
+    lines = [rule.retitled(f"with {typed}")]
     # Without an output, what is learned is read from the first state's columns.
     first = changes.get(rule.states[0].name)
     if rule.learns and (rule.output is not None or first is None or first.keeps_directions):

@@ -83,12 +83,29 @@ def test_bad_substitutions_are_refused(text, words):
         (OJA.format("(1 - w.T @ w)"), "oja", {}, "different", None),
         (OJA.format("c"), "oja", {"c": 0}, "different", None),
         ("gha", "apex", {}, "different", None),
+        ("y = maximum(w.T @ x, 0); dw = y * (x - y * w)", "oja", {}, "rescaled", "0.5"),
+        ("nonlinear-pca-tanh", "subspace", {}, "different", None),
+        (
+            hf.rule("nonlinear-pca-tanh").series(3),
+            "nonlinear-pca",
+            {"alpha1": 1, "alpha3": -1 / 3},
+            "same",
+            "1",
+        ),
+        ("dw = Q @ w - lambda1 * w", "dw = Q @ w - lambda_max * w", {}, "same", "1"),
+        ("dw = abs(lambda2 - lambda_min) * w", "dw = (lambda2 - lambda_min) * w", {}, "same", "1"),
     ],
 )
 def test_relations(first, second, params, relation, answer):
     found = hf.compare(first, second, params)
     assert found.relation == relation
     assert answer is None or list((found.rates or found.remainder).values()) == [answer]
+
+
+def test_the_eigenvalues_in_a_counterexample_are_those_of_q():
+    values = hf.compare("dw = Q @ w - lambda1 * w", "dw = Q @ w - lambda3 * w").counterexample.values
+    spectrum = np.linalg.eigvalsh(np.array(values["Q"], float))[::-1]
+    np.testing.assert_allclose(spectrum[[0, 2]], [float(values[f"lambda{i}"][0]) for i in (1, 3)], atol=1e-12)
 
 
 def test_a_rate_that_stops_the_flow_in_a_region_is_not_positive():
@@ -115,5 +132,5 @@ def test_the_command(cli):
     assert cli(*arguments, "--json").json["relation"] == "different"
     changed = *arguments, "--substitute", "W = V @ inv(sqrt(D))"
     assert cli(*changed, "--json").json["rates"] == {"V": "D"}
-    assert r"F_{V} &= G_{V} \left(D\right)" in cli(*changed, "--latex").out
+    assert r"F_{V} &= G_{V} \, D" in cli(*changed, "--latex").out
     assert cli(*changed, "--time-limit", "1e-9", "--json").json["relation"] == "undecided"

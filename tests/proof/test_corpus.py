@@ -8,7 +8,7 @@ CORPUS = sorted((Path(__file__).parent / "corpus").glob("*.derivation"))
 SOURCES = Path(hf.__file__).parent / "papers" / "derivations"
 
 WRONG_AS_PRINTED = {
-    "apex.lateral-limit": ["equation 12"],
+    "apex.lateral-limit": ["equation 12", "equation 12, for unit vectors"],
     "nlpca.average": ["the average is equation 1 with the note's D"],
     "kpca.reduced-set": ["equation 5.9"],
 }

@@ -67,6 +67,14 @@ def test_a_users_words_stay_text():
     assert r"\ne R^{2}" in checked.latex()
 
 
+def test_typeset_steps_follow_their_definitions():
+    checked = hf.check("w: vector(n)\ny_hat = w.T @ x\nDelta_w = y_hat * x\nassert E(Delta_w) == Q @ w")
+    lines = r"\hat{y} &= w^{\top} x \\ \Delta w &= \hat{y} \, x"
+    assert lines in checked.definitions()
+    assert checked.latex().startswith(rf"\[ {checked.definitions()} \]")
+    assert hf.check("assert 1 == 1").definitions() == ""
+
+
 def test_the_seed_fixes_the_counterexample():
     found = [hf.check(TEXT, rng=seed)[1].counterexample.text() for seed in (0, 0, 1, 2)]
     assert found[0] == found[1] and len(set(found)) > 1

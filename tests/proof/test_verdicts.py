@@ -1,3 +1,4 @@
+import math
 import threading
 
 import pytest
@@ -41,6 +42,12 @@ def step(text, **options):
         "sum(arange(m)) == m * (m - 1) / 2",
         "(M @ K)[0, -1] == M[0, :] @ K[:, -1]",
         "E(x @ tanh(W.T @ x).T) == Q @ W @ diag(E(1 - tanh(W.T @ x)**2))",
+        "E(x @ maximum(W.T @ x, 0).T) == Q @ W / 2",
+        "E(tanh(W.T @ x) @ (tanh(W.T @ x)**2).T) == 0",
+        "E(abs(w.T @ x)**3) == 2 * (w.T @ Q @ w) * E(abs(w.T @ x))",
+        "series(inv(I + a * A), a, 2) == I - a * A + a**2 * A @ A",
+        "series(E((w.T @ x)**2) * tanh(x), x, 1) == (w.T @ Q @ w) * x",
+        "norm(w) == 1; series((w + a * u) / norm(w + a * u), a, 1) == w + a * (u - (w.T @ u) * w)",
         "G @ G - trace(G) * G + (G[0, 0] * G[1, 1] - G[0, 1] * G[1, 0]) * eye(2) == 0",
         "A @ B == B @ A; inv(A) @ B == B @ inv(A)",
         "A @ B == I; B @ A == I",
@@ -52,7 +59,7 @@ def step(text, **options):
         "triu(W.T @ Q @ W, 1) == 0; W @ triu(W.T @ Q @ W) == W @ W.T @ Q @ W",
         "Q @ u == a * u; Q @ v == b * v; a > b; u.T @ v == 0",
         "a**2 + b**2 == 1; [[a, -b], [b, a]].T @ [[a, -b], [b, a]] == eye(2)",
-        "Q @ W == W @ triu(W.T @ Q @ W); W.T @ W == eye(m); W.T @ Q @ W == triu(W.T @ Q @ W)",
+        "Q @ U == U @ triu(U.T @ Q @ U); U.T @ Q @ U == triu(U.T @ Q @ U)",
         "S @ S == Q; inv(S) @ Q @ inv(S) == I",
     ],
 )
@@ -79,6 +86,10 @@ def test_proved(text):
         "y[6] == 0",
         "sign(m - 1) == 1",
         "E((w.T @ x)**4) == (w.T @ Q @ w)**2",
+        "E(sign(w.T @ x)**2) == 1",
+        "E(x @ tanh(W.T @ x).T) == Q @ W",
+        "E(tanh(W.T @ x) @ tanh(W.T @ x).T) == diag(E(tanh(W.T @ x)**2))",
+        "sqrt(E(tanh(w.T @ x)**2)) == 1",
         "a * A == 0; A == 0",
         "a**2 == 2; a == sqrt(2)",
         "A @ A == A; A.T == A",
@@ -129,10 +140,31 @@ def test_what_is_true_only_at_small_sizes_is_never_proved():
     assert "m = 1, 2, 3, 4, 5" in result.evidence
 
 
+def test_an_integral_in_a_counterexample_is_shown_rounded():
+    found = step("E(abs(w.T @ x)) == sqrt(w.T @ Q @ w)").counterexample
+    shown = found.to_dict()["lhs"]
+    assert shown.startswith("~")
+    assert float(shown[1:]) == pytest.approx(math.sqrt(2 / math.pi) * float(found.rhs[0]), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "E(1 / (1 + exp(-w.T @ x))) == 1/2",
+        "E(1 - tanh(w.T @ x + 15)**2) == E(4 / (exp(w.T @ x + 15) + exp(-w.T @ x - 15))**2)",
+        "E(tanh(w.T @ x)**2) == E(tanh(w.T @ x)**2 * sign(w.T @ x)**2) + 1e-12 * (n - 1)",
+    ],
+)
+def test_what_lies_within_an_integrals_error_is_neither_refuted_nor_verified(text):
+    assert step(text, time_limit=1).verdict in ("proved", "undecided")
+
+
 def test_a_proof_lists_what_it_inverts():
     result = step("inv(A @ B) / a == inv(B) @ inv(A) / a")
     assert set(result.invertible) == {"A @ B", "A", "B", "a"}
     assert step("sqrt(D) @ sqrt(D) == D").nonnegative == ("D",)
+    roots = step("D > 0; inv(sqrt(D)) @ inv(inv(D))**-1 == D**-1.5")
+    assert (roots.invertible, roots.evidence) == (("D",), "True for every size, assuming D > 0.")
 
 
 def test_a_step_says_when_it_needed_more_than_the_second_moment():

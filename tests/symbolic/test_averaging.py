@@ -68,6 +68,31 @@ def test_means_with_closed_forms(body, expected):
     np.testing.assert_allclose(scalar_mean(body, 4), expected, rtol=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("body", "w"),
+    [
+        ("maximum(y, 0)**2", [0.7, -1.2]),
+        ("maximum(y, a * y) * x[0]", [0.7, -1.2]),
+        ("sign(a * y) * y**3 - abs(y) * x[1]**2", [0.7, -1.2]),
+        ("y * exp(-y**2) + tanh(y) * abs(y) + 1", [0.7, -1.2]),
+        ("(1 + sign(y))**2 * (y - a)", [0.7, -1.2]),
+        ("(1 + sign(y))**2 * (y - a)", [0, 0]),
+    ],
+)
+def test_means_by_symmetry_agree_with_a_grid(body, w):
+    """The grid is in the frame of w, with Gauss-Legendre nodes on each side of the corner."""
+    rule = hf.rule(f"a: scalar = -0.3\ny = w.T @ x\ndw = ({body}) * ones(n)")
+    closed = rule.averaged_gaussian.text()
+    assert "E(" not in closed.replace("E(abs(w.T @ x))", "")
+    nodes, weights = np.polynomial.legendre.leggauss(50)
+    z = np.concatenate([5 * nodes - 5, 5 * nodes + 5])
+    share = np.tile(weights, 2) * stats.norm.pdf(z)
+    frame = np.array([[0.7, -1.2], [1.2, 0.7]]) / math.hypot(0.7, 1.2)
+    rows = np.stack(np.meshgrid(z, z), -1).reshape(-1, 2) @ frame
+    grid = hf.Samples(rows, np.outer(share, share).ravel() / share.sum() ** 2)
+    np.testing.assert_allclose(hf.System(closed, grid).field(w), hf.System(rule, grid).field(w), atol=1e-8)
+
+
 @pytest.mark.parametrize("rho", [-0.999999, -0.3, 0, 0.9])
 def test_two_outputs_by_the_arcsine_law(rho):
     system = hf.System("y = W.T @ x\ndW = W @ sign(y) @ sign(y).T", hf.Gaussian([[1, rho], [rho, 1]]))
@@ -122,3 +147,32 @@ def test_series_against_sympy(function):
 def test_series_of_a_function_inside_an_update():
     rule = hf.rule("y = W.T @ x\nu = 3 * y\ndW = x @ tanh(u).T - W").series(1)
     assert rule.averaged.text() == "dW = 3 * Q @ W - W"
+
+
+@pytest.mark.parametrize(
+    ("text", "expanded"),
+    [
+        ("u = w.T @ x; y = tanh(u); dw = y * x", "u = w.T @ x; dw = (u - u**3 / 3) * x"),
+        ("dw = tanh(w.T @ x) * x", "u = w.T @ x; dw = (u - u**3 / 3) * x"),
+        ("y = w.T @ x; dw = E(y**2) * tanh(y) * x", "y = w.T @ x; dw = (w.T @ Q @ w) * (y - y**3 / 3) * x"),
+        ("y = w.T @ x; dw = E(y * tanh(y)) * y * x", "y = w.T @ x; dw = E(y**2 - y**4 / 3) * y * x"),
+        ("y = w.T @ x; dw = y * x / norm(x)", "y = w.T @ x; dw = y * x / norm(x)"),
+    ],
+)
+def test_series_finds_the_output_and_keeps_averages_whole(text, expanded):
+    source = hf.Samples(np.random.default_rng(0).normal(size=(7, 2)))
+    ours, theirs = (hf.System(rule, source) for rule in (hf.rule(text).series(3), expanded))
+    np.testing.assert_allclose(ours.field([0.5, -0.8]), theirs.field([0.5, -0.8]))
+
+
+@pytest.mark.parametrize(
+    ("text", "order", "words"),
+    [
+        ("oja", 2.5, "whole number"),
+        ("oja", 16, "0 to 15"),
+        ("dw = tanh(w.T @ x + w.T @ Q @ x) * x", 3, "one output"),
+    ],
+)
+def test_a_series_that_is_refused(text, order, words):
+    with pytest.raises(hf.HebbflowError, match=words):
+        hf.rule(text).series(order)

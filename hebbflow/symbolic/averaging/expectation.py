@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections import Counter
 from collections.abc import Iterator
@@ -10,11 +11,11 @@ from fractions import Fraction
 from hebbflow.errors import HebbflowError
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.averaging.degrees import degree
-from hebbflow.symbolic.averaging.integrands import Integrand, covariance
+from hebbflow.symbolic.averaging.integrands import VARIANCE_FLOOR, Integrand, covariance
 from hebbflow.symbolic.averaging.networks import Factor, NotAveraged, contract, new_index
 from hebbflow.symbolic.averaging.terms import EXPANSION_LIMIT, Leg, Term, TooLarge, affine, expand
 from hebbflow.symbolic.ordering import product
-from hebbflow.symbolic.tree import Expr, rewrite
+from hebbflow.symbolic.tree import Expr, rewrite, substitute
 
 
 def average(expr: Expr, gaussian: bool = False, numeric: bool = False) -> Expr:
@@ -58,6 +59,18 @@ def average(expr: Expr, gaussian: bool = False, numeric: bool = False) -> Expr:
             ) from None
 
     return rewrite(expr, lambda node: mean(node.args[0]) if isinstance(node.op, op.Mean) else node)
+
+
+def as_integrals(expr: Expr) -> Expr:
+    """For exact work: each E(...) as Quadrature nodes over Gaussian input, where it can be so written."""
+
+    def integrals(node: Expr) -> Expr:
+        if isinstance(node.op, op.Mean):
+            with contextlib.suppress(HebbflowError):
+                return substitute(average(node, gaussian=True, numeric=True), {VARIANCE_FLOOR: op.ZERO})
+        return node
+
+    return rewrite(expr, integrals)
 
 
 def linear_map(output: Expr) -> Expr | None:

@@ -8,6 +8,7 @@ from fractions import Fraction
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.averaging.degrees import degree
 from hebbflow.symbolic.averaging.networks import Factor, Index, NotAveraged, at
+from hebbflow.symbolic.averaging.symmetry import is_odd, piecewise_mean
 from hebbflow.symbolic.averaging.terms import Leg, affine
 from hebbflow.symbolic.derivative import derivative
 from hebbflow.symbolic.operations.averages import smooth_derivative
@@ -61,12 +62,20 @@ class Integrand:
                 hermite = op.sub(op.mul(score, hermite), derivative(hermite, variable))
             body = op.mul(body, hermite)
         if not numeric:
-            return Factor(op.mean(self._in_x(body)), *self._indices)
+            return Factor(self._by_symmetry(body, variances) or op.mean(self._in_x(body)), *self._indices)
         moments = [self._spread(variance) for variance in variances]
         if len(moments) == 2:
             moments.append(op.div(self._spread(covariance(*self.legs)), op.sqrt(op.mul(*moments))))
         integral = op.Quadrature(body, len(self.legs)).build(*moments, *map(self._spread, self._constants))
         return at(integral, *self._axes())
+
+    def _by_symmetry(self, body: Expr, variances: Sequence[Factor]) -> Expr | None:
+        if is_odd(body):
+            return self._in_x(op.ZERO)
+        if len(variances) > 1 or not (parts := piecewise_mean(body, self._constant(variances[0]))):
+            return None
+        size = op.mean(self._in_x(op.absolute(op.NORMALS[0])))
+        return op.add(self._in_x(parts[0]), op.mul(self._in_x(parts[1]), size))
 
     def _variance(self, leg: Leg, numeric: bool) -> Factor:
         variance = covariance(leg, leg).oriented(leg.at)

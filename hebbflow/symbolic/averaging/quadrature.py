@@ -70,6 +70,7 @@ class Integral:
         self._body = Program([node.body], {})
         self._switches = [Program([expr], {}) for expr in switches(node.body)] if node.variables == 1 else []
 
+    @np.errstate(all="ignore")
     def __call__(self, *args: Array) -> Array:
         spread = np.broadcast_arrays(*args)
         columns = np.stack([arg.ravel() for arg in spread], -1).astype(float)

@@ -9,8 +9,7 @@ import numpy as np
 import sympy
 
 from hebbflow.errors import HebbflowError
-from hebbflow.symbolic.averaging import average
-from hebbflow.symbolic.averaging.integrands import VARIANCE_FLOOR
+from hebbflow.symbolic.averaging import as_integrals
 from hebbflow.symbolic.conditions.algebra import NoClosedForm, Scalar
 from hebbflow.symbolic.conditions.field import Field, coordinates_of
 from hebbflow.symbolic.conditions.moments import MEAN_SIZE, integrated
@@ -18,9 +17,9 @@ from hebbflow.symbolic.conditions.question import Question
 from hebbflow.symbolic.declarations import eigenvalue_index
 from hebbflow.symbolic.evaluation import exact
 from hebbflow.symbolic.kinds import Kind
-from hebbflow.symbolic.operations import ZERO, Mean, Quadrature
+from hebbflow.symbolic.operations import Mean, Quadrature
 from hebbflow.symbolic.rule import Rule
-from hebbflow.symbolic.tree import Expr, Sizes, contains, dimensions, rewrite, substitute
+from hebbflow.symbolic.tree import Expr, Sizes, contains, dimensions, rewrite
 
 
 def eigenvalues_of(question: Question) -> list[Scalar]:
@@ -35,11 +34,7 @@ def needs_gaussian(rule: Rule) -> bool:
 
 
 def _gaussian(side: Expr) -> Expr:
-    try:
-        integrals = average(side, gaussian=True, numeric=True)
-    except HebbflowError:  # not even integrals over one or two outputs
-        return side
-    return rewrite(substitute(integrals, {VARIANCE_FLOOR: ZERO}), integrated)
+    return rewrite(as_integrals(side), integrated)
 
 
 def field_of(question: Question) -> Field:
@@ -94,7 +89,7 @@ def _settings(
     known: Mapping[str, Any],
     sizes: Sizes,
 ) -> dict[Scalar, Scalar]:
-    """The value of each entry that was set, given those `known` so far. One set alone wins over its matrix."""
+    """Each entry that was set, given the values `known` so far. One set alone wins over its matrix."""
     try:
         values = dict(zip(fixed, exact(list(fixed.values()), sizes, known), strict=True))
     except ZeroDivisionError:

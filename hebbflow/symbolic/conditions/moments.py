@@ -3,37 +3,28 @@
 from __future__ import annotations
 
 import math
-from fractions import Fraction
 
 import sympy
 
 from hebbflow.symbolic import operations as op
-from hebbflow.symbolic.evaluation import exact
-from hebbflow.symbolic.tree import Expr
+from hebbflow.symbolic.averaging.symmetry import is_odd, piecewise_mean
+from hebbflow.symbolic.tree import Expr, substitute
 
 MEAN_SIZE = sympy.Symbol(repr(math.sqrt(2 / math.pi)))
 """E|z| for a standard normal z. The language has no pi, so its digits are its name."""
 
+_VARIANCE = op.symbol("the variance")
+
 
 def integrated(node: Expr) -> Expr:
-    """A Quadrature in closed form, if its body is a polynomial on each side of 0. Else the node itself."""
-    if not isinstance(node.op, op.Quadrature) or node.op.variables != 1 or node.op.along is not None:
+    """A Quadrature in closed form, if it has one. Else the node itself."""
+    if not isinstance(node.op, op.Quadrature) or node.op.along is not None:
         return node
+    if is_odd(node.op.body):
+        return op.zeros(node.shape)
+    if node.op.variables != 1 or not (parts := piecewise_mean(node.op.body, _VARIANCE)):
+        return node
+    mean = op.add(parts[0], op.mul(parts[1], op.symbol(MEAN_SIZE.name), op.sqrt(_VARIANCE)))
     variance, *constants = node.args
-    size, unknowns = sympy.Dummy(positive=True), sympy.symbols(f"p:{len(constants)}")
-    values = {unknown.name: unknown for unknown in unknowns}
-    sides = [exact([node.op.body], {}, {"u": side * size, **values})[0][0] for side in (1, -1)]
-    trees = dict(zip(unknowns, constants, strict=True))
-    terms = []
-    for term in sympy.Add.make_args(sympy.expand((sides[0] + sides[1]) / 2)):
-        c, monomial = term.as_coeff_Mul()
-        powers = {base: power for base, power in monomial.as_powers_dict().items() if base != 1}
-        k = powers.pop(size, sympy.S.Zero)
-        if powers.keys() - trees.keys() or not all(p.is_Integer for p in (k, *powers.values())) or k < 0:
-            return node
-        # E|u|^k = (k - 1)!! variance^(k/2), times E|z| if k is odd
-        bases = [(variance, Fraction(int(k), 2)), (op.symbol(MEAN_SIZE.name), Fraction(int(k) % 2))]
-        bases += [(trees[base], Fraction(int(power))) for base, power in powers.items()]
-        number = op.number(Fraction(c.p, c.q) * math.prod(range(k - 1, 0, -2)))
-        terms.append(op.mul(number, *(op.power(base, op.number(power)) for base, power in bases)))
-    return op.broadcast(op.add(*terms), node.shape)
+    values = {_VARIANCE: variance, **{op.symbol(f"p{k}"): value for k, value in enumerate(constants)}}
+    return op.broadcast(substitute(mean, values), node.shape)

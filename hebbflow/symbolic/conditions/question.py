@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import itertools
-import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from hebbflow.errors import HebbflowError, suggestion
 from hebbflow.symbolic.conditions.result import Conditions
 from hebbflow.symbolic.declarations import ETA, eigenvalue, eigenvalue_index
-from hebbflow.symbolic.language import read_expression
+from hebbflow.symbolic.language import read_expression, typed
 from hebbflow.symbolic.operations import value_of
 from hebbflow.symbolic.rule import Learns, Rule
 from hebbflow.symbolic.tree import Expr, Sizes, dimensions
@@ -118,10 +115,10 @@ def _settings(
             known = [*settable, *(f"lambda{i + 1}" for i in range(n))]
             raise HebbflowError(f"{name} is not a parameter or an eigenvalue. {suggestion(name, known)}")
         if name in parameters:
-            fixed[name] = rule.value(name, _text(name, given))
+            fixed[name] = rule.value(name, typed(name, given))
             continue
         names = parameters | {"eta": ETA} if name == "eta" else parameters
-        value = read_expression(_text(name, given), names, f"the value of {name}", eigenvalue)
+        value = read_expression(typed(name, given), names, f"the value of {name}", eigenvalue)
         if not value.is_scalar or (index is not None and value_of(value) is None):
             raise HebbflowError(f"{name} can only be set to a number")
         if index is None:
@@ -134,14 +131,3 @@ def _settings(
     if (rate := value_of(fixed.get("eta", ETA))) is not None and rate <= 0:
         raise HebbflowError("the rate eta must be positive")
     return fixed, tuple(eigenvalues)
-
-
-def _text(name: str, value: Any) -> str:
-    """A value as the language writes it, so that 0.1 means one tenth."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(_text(name, item) for item in value)}]"
-    if isinstance(value, str | Fraction | int) or (isinstance(value, float) and math.isfinite(value)):
-        return str(value)
-    raise HebbflowError(f"{name} needs a finite number, an array of them or a text, not {value!r}")

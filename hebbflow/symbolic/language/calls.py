@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 
 from hebbflow.errors import HebbflowError, nearest
 from hebbflow.symbolic import operations as op
-from hebbflow.symbolic.kinds import Kind
 from hebbflow.symbolic.language import notation
-from hebbflow.symbolic.taylor import taylor
+from hebbflow.symbolic.taylor import stand_in, taylor, varying
 from hebbflow.symbolic.tree import Expr, describe, substitute
 
 if TYPE_CHECKING:
@@ -102,11 +101,11 @@ def _range(start: Expr, stop: Expr, step: int) -> Expr:
 
 def _series(reader: Reader, f: ast.expr, y: ast.Name, order: int) -> Expr:
     value = reader.expression(y)
-    variable = op.symbol(f"{y.id} in a series", Kind.general(value.shape))
+    variable = stand_in(f"{y.id} in a series", value)
     if isinstance(f, ast.Name) and f.id in _UNARY and f.id not in reader.names:
         function = _UNARY[f.id](variable)
     else:
         function = reader.with_name(y.id, variable).expression(f)
-    if not variable.symbols <= function.symbols:
-        raise HebbflowError(f"the function does not use {y.id}")
+    if not varying(function, variable):
+        raise HebbflowError(f"the function does not vary with {y.id}")
     return substitute(taylor(function, variable, order), {variable: value})

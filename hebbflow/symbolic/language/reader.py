@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import ast
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
+
+import numpy as np
 
 from hebbflow.errors import HebbflowError, nearest, suggestion
 from hebbflow.symbolic import operations as op
@@ -19,6 +22,8 @@ from hebbflow.symbolic.tree import Expr, Size, describe
 LENGTH_LIMIT = 100_000
 """Nodes in an expression once its definitions are written out."""
 SIZE_LIMIT = 100_000
+SIMPLE_DENOMINATOR = 1000
+"""A float that is the nearest to a fraction with a denominator up to this stands for that fraction."""
 
 _BINARY: dict[type[ast.operator], Callable[[Expr, Expr], Expr]] = {
     ast.Mult: notation.times,
@@ -60,13 +65,7 @@ class Reader:
         """A reader in which `name` means something else, in the definitions that use it too."""
         later = [other for other in self.definitions if other != name]
         names = {other: known for other, known in self.names.items() if other not in later}
-
-        def read_again(node: ast.Name) -> Expr | None:
-            if node.id in later:
-                return reader.define(node.id, self.definitions[node.id])
-            return self.expression(node)
-
-        reader = Reader(self.source, {**names, name: value}, tuple(self.sizes), read_again)
+        reader = Reader(self.source, {**names, name: value}, tuple(self.sizes), self.expression)
         reader.definitions = {other: self.definitions[other] for other in later}
         reader.used, reader._depth, reader._work = self.used, self._depth, self._work
         return reader
@@ -176,6 +175,8 @@ class Reader:
             return self.names[node.id]
         if node.id in self.sizes:
             return op.size_of(node.id)
+        if node.id in self.definitions:  # another name means something else here, so it is read again
+            return self.define(node.id, self.definitions[node.id])
         if node.id == "I":
             raise notation.Ambiguous("I is not declared", "write eye(n) or eye(m) for the identity")
         if node.id in FUNCTIONS:
@@ -236,6 +237,20 @@ def read_condition(
     """One condition over these names, with the sizes n and m."""
     source = Source(text, origin)
     return Reader(source, names, unknown=unknown).condition(source.expression())
+
+
+def typed(name: str, value: object) -> str:
+    """A value from Python as the language writes it: 0.1 means one tenth, and 1/3 one third."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(typed(name, item) for item in value)}]"
+    if isinstance(value, float) and math.isfinite(value):
+        fraction = Fraction(value).limit_denominator(SIMPLE_DENOMINATOR)
+        return str(fraction if float(fraction) == value and abs(value) < SIMPLE_DENOMINATOR else value)
+    if isinstance(value, str | Fraction | int):
+        return str(value)
+    raise HebbflowError(f"{name} needs a finite number, an array of them or a text, not {value!r:.80}")
 
 
 def _exact(literal: str) -> Fraction:

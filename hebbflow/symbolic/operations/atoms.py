@@ -284,9 +284,15 @@ def latex_index(index: int, size: Size) -> str:
 
 
 def latex_name(name: str) -> str:
-    """alpha3 as a Greek letter with a subscript, and a longer word upright."""
+    """alpha3 as a Greek letter with a subscript, y_hat with its accent, and a longer word upright."""
     if name.isdigit():
         return name
+    if change := re.fullmatch(r"(Delta)_([A-Za-z](?:\d*|_\w+))", name):
+        return rf"\{change[1]} {latex_name(change[2])}"
+    if accented := re.fullmatch(r"([^\W\d_]+)(\d*)_(hat|tilde|bar|dot|ddot)(?:_?(\d+))?", name):
+        word, before, accent, after = accented.groups("")
+        index = ",".join(filter(None, [before, after]))
+        return rf"\{accent}{{{_latex_word(word)}}}" + f"_{{{index}}}" * bool(index)
     parts = re.fullmatch(r"([^\W\d_]+)(?:_?(\d+)|_([^\W_]+))", name)
     if parts:
         return f"{_latex_word(parts[1])}_{{{parts[2] or _latex_word(parts[3])}}}"

@@ -22,7 +22,7 @@ from hebbflow.symbolic.operations.atoms import (
     ones,
     zeros,
 )
-from hebbflow.symbolic.operations.functions import Exp, Log, Pow, Sqrt, absolute
+from hebbflow.symbolic.operations.functions import Exp, Log, Pow, Sqrt, absolute, natural_exponent
 from hebbflow.symbolic.tree import (
     SCALAR,
     Array,
@@ -197,6 +197,8 @@ class Inv(Operation):
         (a,) = args
         if isinstance(a.op, Diag) and isinstance(a.args[0].op, Sqrt):
             return f"{p(diag(a.args[0].args[0]), Level.ATOM)}^{{-1/2}}", Level.POWER
+        if isinstance(a.op, Diag) and (count := natural_exponent(a.args[0])):
+            return f"{p(diag(a.args[0].args[0]), Level.ATOM)}^{{-{count}}}", Level.POWER
         return f"{p(a, Level.ATOM)}^{{-1}}", Level.POWER
 
 

@@ -20,7 +20,7 @@ from hebbflow.symbolic.proof.decision import TIME_LIMIT, decide, expired, seed_f
 from hebbflow.symbolic.proof.derivation import Assertion, Assumption, Derivation
 from hebbflow.symbolic.proof.prover import contradictory
 from hebbflow.symbolic.proof.results import Checked, Step
-from hebbflow.symbolic.proof.statements import Identity, inverted, under_roots
+from hebbflow.symbolic.proof.statements import Identity, assumed_positive, inverted, under_roots
 from hebbflow.symbolic.tree import Expr, contains, walk
 
 
@@ -35,7 +35,7 @@ def check(
     seed = seed_from(rng)
     _require_consistent(derivation, time_limit)
     steps = tuple(_step(assertion, Clock(time_limit), seed) for assertion in derivation.assertions)
-    return Checked(derivation.title, derivation.source.text, steps)
+    return Checked(derivation.title, derivation.source.text, steps, _definitions(derivation))
 
 
 def _source(source: str | os.PathLike[str]) -> Source:
@@ -78,9 +78,7 @@ def _step(assertion: Assertion, clock: Clock, seed: int) -> Step:
     if worked_out := clock.run(lambda: ([*map(_averaged, exprs)], any(map(_needs_gaussian, exprs)))):
         (lhs, rhs, *conditions), gaussian = worked_out
         decision = decide(Identity(lhs, rhs, tuple(conditions)), clock, seed)
-    lhs_latex, rhs_latex = (
-        _latex(side, typed, assertion) for side, typed in zip(assertion.sides, assertion.typed, strict=True)
-    )
+    lhs_latex, rhs_latex = map(printing.latex, assertion.sides, assertion.names)
     return Step(
         assertion.label,
         assertion.line,
@@ -91,6 +89,7 @@ def _step(assertion: Assertion, clock: Clock, seed: int) -> Step:
         verdict=decision.verdict,
         invertible=tuple(map(printing.text, inverted(*exprs))),
         nonnegative=tuple(map(printing.text, under_roots(*exprs))),
+        positive=tuple(map(printing.text, assumed_positive(exprs[2:]))),
         gaussian=gaussian,
         sizes=decision.sizes,
         counterexample=decision.counterexample,
@@ -98,7 +97,8 @@ def _step(assertion: Assertion, clock: Clock, seed: int) -> Step:
     )
 
 
-def _latex(side: Expr, typed: str, assertion: Assertion) -> str:
-    """With the names that this side was typed with, and no others."""
-    words = set(re.findall(r"\w+", typed))
-    return printing.latex(side, {name: value for name, value in assertion.names.items() if name in words})
+def _definitions(derivation: Derivation) -> tuple[tuple[str, str], ...]:
+    return tuple(
+        (op.latex_name(name), printing.latex(value, names))
+        for name, (value, names) in derivation.definitions.items()
+    )

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from hebbflow.errors import HebbflowError
-from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.deadline import Clock
 from hebbflow.symbolic.proof.prover import attempts
 from hebbflow.symbolic.proof.refuter import Refuter
@@ -30,7 +31,7 @@ def expired(clock: Clock) -> Decision:
 def decide(identity: Identity, clock: Clock, seed: int) -> Decision:
     if identity.is_too_large:
         return Decision(Verdict.UNDECIDED, "its powers are too high to work out")
-    if (refuter := clock.run(lambda: Refuter(identity, seed))) is None:
+    if (refuter := clock.run(lambda: Refuter(identity.integrated(), seed))) is None:
         return expired(clock)
     proofs = attempts(identity)
     proved = clock.run(lambda: next(proofs), share=0.4)
@@ -50,7 +51,11 @@ def decide(identity: Identity, clock: Clock, seed: int) -> Decision:
             Verdict.PROVED,
             "but both sides were found to be defined only where a size is 1" if degenerate else "",
         )
-    if proved and identity.assumptions and decide(Identity(*sides), clock, seed).verdict is Verdict.PROVED:
+    if (
+        proved
+        and identity.assumptions
+        and decide(replace(identity, assumptions=()), clock, seed).verdict is Verdict.PROVED
+    ):
         return Decision(Verdict.PROVED, "it does not need the assumptions, and no instance of them was found")
     if refuter.covered and refuter.agreed:
         return Decision(Verdict.VERIFIED, sizes=tuple(refuter.agreed))
@@ -60,8 +65,8 @@ def decide(identity: Identity, clock: Clock, seed: int) -> Decision:
 
 
 def _obstacle(identity: Identity, refuter: Refuter) -> str:
-    if any(isinstance(node.op, op.Mean) for node in identity.nodes):
-        return "no proof was found, and an average in it has no closed form to try on instances"
+    if identity.has_integrals:
+        return "no proof was found, and an average in it has no closed form that would settle it on instances"
     if refuter.witnesses:
         return "no proof was found, and no general instance could be compared exactly"
     if identity.assumptions:

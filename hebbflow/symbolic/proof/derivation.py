@@ -30,8 +30,8 @@ class Assertion:
     typed: tuple[str, str]
     sides: tuple[Expr, Expr]
     assumptions: tuple[Assumption, ...]
-    names: Mapping[str, Expr]
-    """The definitions that its two sides use by name."""
+    names: tuple[Mapping[str, Expr], Mapping[str, Expr]]
+    """The definitions that each side uses by name."""
 
 
 class Derivation:
@@ -42,6 +42,8 @@ class Derivation:
         self.title = ""
         self.assumptions: list[Assumption] = []
         self.assertions: list[Assertion] = []
+        self.definitions: dict[str, tuple[Expr, Mapping[str, Expr]]] = {}
+        """Each one's value, and the earlier ones that it uses by name."""
         self._reader = Reader(source, {"x": op.X, "Q": op.Q}, unknown=self._undeclared)
         for index, statement in enumerate(source.statements()):
             self._read(statement, first=index == 0)
@@ -61,7 +63,8 @@ class Derivation:
                 raise error(value, "a declaration here takes no value", "to fix one, write NAME = ... alone")
             case ast.Assign(targets=[ast.Name() as target]):
                 self._claim(target)
-                reader.define(target.id, statement.value)
+                names = self._names_in(statement.value)
+                self.definitions[target.id] = reader.define(target.id, statement.value), names
             case ast.Expr(value=ast.Call(func=ast.Name(id="assume"), args=[_, *_] as nodes, keywords=[])):
                 self.assumptions += [Assumption(n, self._typed(n), self._condition(n)) for n in nodes]
             case ast.Assert():
@@ -153,9 +156,6 @@ class Derivation:
             a, b = self._reader.expression(left), self._reader.expression(right)
             self._require_comparable(test, a, b)
             self._require_gaussian(test, a, b)
-            used = {
-                name.id for side in (left, right) for name in ast.walk(side) if isinstance(name, ast.Name)
-            }
             self.assertions.append(
                 Assertion(
                     (label or f"line {statement.lineno}") + (f" ({count})" if len(links) > 1 else ""),
@@ -163,7 +163,7 @@ class Derivation:
                     (self._typed(left), self._typed(right)),
                     (a, b),
                     tuple(self.assumptions),
-                    {name: self._reader.names[name] for name in self._reader.definitions if name in used},
+                    (self._names_in(left), self._names_in(right)),
                 )
             )
 
@@ -175,6 +175,10 @@ class Derivation:
                 f"E(...) takes x as Gaussian, but line {about_x.node.lineno} assumes something of x",
                 "move this step above that line, or declare another vector for the one sample",
             )
+
+    def _names_in(self, node: ast.expr) -> dict[str, Expr]:
+        used = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+        return {name: value for name, (value, _) in self.definitions.items() if name in used}
 
     def _typed(self, node: ast.expr) -> str:
         one_line = node.lineno == node.end_lineno

@@ -71,8 +71,12 @@ class Drawing:
 
     def spectral(self, size: int, semidefinite: bool) -> Array:
         """A symmetric matrix whose eigenvectors are the common basis."""
-        basis, spectrum = self._basis(size), self.numbers(size)
-        return exactly(basis * (abs(spectrum) if semidefinite else spectrum) @ basis.T)
+        spectrum = self.numbers(size)
+        return self.with_spectrum(abs(spectrum) if semidefinite else spectrum)
+
+    def with_spectrum(self, spectrum: Array) -> Array:
+        basis = self._basis(len(spectrum))
+        return exactly(basis * spectrum @ basis.T)
 
     def special(self, kind: Kind) -> Array:
         """A value with structure that equations often ask for, and that a plain draw never has."""

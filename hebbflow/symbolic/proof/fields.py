@@ -5,11 +5,11 @@ from __future__ import annotations
 import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from hebbflow.symbolic import operations as op
+from hebbflow.symbolic.averaging import as_integrals
 from hebbflow.symbolic.deadline import Clock
 from hebbflow.symbolic.declarations import Declaration, eigenvalue_index
 from hebbflow.symbolic.kinds import Kind
@@ -42,7 +42,9 @@ class Match:
     """The parameters' signs that make the rate positive."""
 
 
-def relate(first: Expr, second: Expr, parameters: Sequence[Declaration], clock: Clock, seed: int) -> Match:
+def relate(
+    first: Expr, second: Expr, parameters: Sequence[Declaration], gaussian: bool, clock: Clock, seed: int
+) -> Match:
     """A scalar or diagonal parameter counts as positive, unless its default is a negative number."""
     signs = {entry.name: _sign(entry) for entry in parameters if entry.kind.name in ("scalar", "diagonal")}
     signs |= {
@@ -53,33 +55,37 @@ def relate(first: Expr, second: Expr, parameters: Sequence[Declaration], clock: 
 
     def decided(lhs: Expr, rhs: Expr, signed: bool = False) -> Decision:
         names = sorted(signs.keys() & (lhs.symbols | rhs.symbols)) if signed else []
-        return decide(Identity(lhs, rhs, tuple(signs[name][1] for name in names)), clock, seed)
+        assumptions = tuple(signs[name][1] for name in names)
+        return decide(Identity(lhs, rhs, assumptions, gaussian, spectral=True), clock, seed)
+
+    def tidy(expr: Expr) -> Expr:
+        return clock.run(lambda: collected(expr), share=0.2) or expr
 
     equal = decided(first, second)
+    sides = tidy(first), tidy(second)
     if equal.verdict.holds:
-        return Match(first, second, Relation.SAME, equal)
-    difference = op.sub(first, second)
-    remainder = clock.run(lambda: collected(difference), share=0.3) or difference
+        return Match(*sides, Relation.SAME, equal)
+    remainder = tidy(op.sub(first, second))
     rate = clock.run(lambda: column_ratio(first, second), share=0.3)
-    if rate and not contains(
-        rate, op.Sign
-    ):  # a rate such as maximum(w[0], 0) stops the flow in a whole region
+    # A rate such as maximum(w[0], 0) stops the flow in a whole region.
+    if rate and not contains(rate, op.Sign):
         related = decided(first, op.matmul(second, rate))
         if related.verdict.holds and decided(op.absolute(rate), rate, signed=True).verdict is Verdict.PROVED:
             used = tuple(signs[name][0] for name in sorted(signs.keys() & rate.symbols))
-            return Match(first, second, Relation.RESCALED, related, rate, remainder, used)
-    unsettled = Match(first, second, Relation.UNDECIDED, equal, remainder=remainder)
+            return Match(*sides, Relation.RESCALED, related, rate, remainder, used)
+    unsettled = Match(*sides, Relation.UNDECIDED, equal, remainder=remainder)
     if equal.verdict is not Verdict.REFUTED:
         return unsettled
-    if any(op.is_zero(clock.run(partial(collected, side), share=0.3) or side) for side in (first, second)):
+    if any(map(op.is_zero, sides)):
         return replace(unsettled, relation=Relation.DIFFERENT)
     # A column f is a positive multiple of g just when f'g |f'g| = f'f g'g (Cauchy and Schwarz).
     pairs = (first, first), (first, second), (second, second)
     ff, fg, gg = (op.diagonal(op.matmul(op.transpose(a), b)) for a, b in pairs)
     aligned = decided(op.mul(fg, op.absolute(fg)), op.mul(ff, gg), signed=True)
     if found := aligned.counterexample:
-        done = evaluate([first, second], found.sizes, {k: np.array(v) for k, v in found.values.items()})
-        shown = Counterexample.of(found.sizes, found.values, done[first], done[second])
+        a, b = as_integrals(first), as_integrals(second)
+        done = evaluate([a, b], found.sizes, {k: np.array(v) for k, v in found.values.items()})
+        shown = Counterexample.of(found.sizes, found.values, done[a], done[b])
         return replace(
             unsettled, relation=Relation.DIFFERENT, decision=replace(aligned, counterexample=shown)
         )

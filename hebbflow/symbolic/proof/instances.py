@@ -7,13 +7,22 @@ import random
 from dataclasses import dataclass
 from fractions import Fraction
 
+import numpy as np
 import sympy
 
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.proof.drawing import Drawing, Style
 from hebbflow.symbolic.proof.solving import solve_for
 from hebbflow.symbolic.proof.statements import Identity, comparisons
-from hebbflow.symbolic.proof.values import NoValueError, UnsettledError, Values, holds, sign_of, signs
+from hebbflow.symbolic.proof.values import (
+    NoValueError,
+    UnsettledError,
+    Values,
+    exactly,
+    holds,
+    sign_of,
+    signs,
+)
 from hebbflow.symbolic.tree import Array, Expr, Sizes, dimensions, extent, walk
 
 SMALL_SIZES = 3
@@ -34,6 +43,8 @@ class Instance:
 def size_grid(identity: Identity, rng: random.Random) -> tuple[list[Sizes], list[Sizes]]:
     """Small sizes, smallest first, and then a few larger ones: past every index and every mask's offset."""
     least = dict.fromkeys(identity.sizes, 1)
+    if identity.eigenvalues:
+        least["n"] = max(1, 1 + max(identity.eigenvalues.values()))
     reach = {4} if identity.equations else {4, 5}  # equations are slow to solve
     for node in identity.nodes:
         match node.op:
@@ -70,6 +81,8 @@ def size_grid(identity: Identity, rng: random.Random) -> tuple[list[Sizes], list
 
 
 def _fits(identity: Identity, sizes: Sizes) -> bool:
+    if identity.eigenvalues and sizes["n"] ** 2 > MOST_ENTRIES:
+        return False
     for node in identity.nodes:
         rows, columns = dimensions(node.shape, sizes)
         frame = isinstance(node.op, op.Symbol) and node.op.kind.name == "orthonormal"
@@ -106,6 +119,10 @@ def draw(identity: Identity, sizes: Sizes, style: Style, rng: random.Random) -> 
             values[name] = drawing.special(node.op.kind)
         else:
             values[name] = drawing.plain(node.op.kind, name in positive)
+    if identity.eigenvalues:
+        spectrum = np.sort(abs(drawing.numbers(sizes["n"])))[::-1]
+        values |= {name: exactly([[spectrum[place]]]) for name, place in identity.eigenvalues.items()}
+        values["Q"] = drawing.with_spectrum(spectrum)
     try:
         met = all(_meet(identity, equations[: count + 1], values, drawing) for count in range(len(equations)))
         if met and all(holds(condition, sizes, values) for condition in identity.assumptions):

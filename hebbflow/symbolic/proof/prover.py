@@ -179,7 +179,7 @@ def _written_out(identity: Identity) -> bool:
     symbols = [node.op for node in walk(identity.lhs, identity.rhs) if isinstance(node.op, op.Symbol)]
     entries = sum(math.prod(map(int, symbol.kind.shape)) for symbol in symbols)
     largest = max(math.prod(map(int, node.shape)) for node in identity.nodes)
-    if max(entries, largest) > MOST_UNKNOWNS or any(isinstance(node.op, op.Mean) for node in identity.nodes):
+    if max(entries, largest) > MOST_UNKNOWNS or identity.has_integrals:
         return False
     values = {symbol.name: symbol.kind.fill(unknowns(symbol.kind, {}), {}) for symbol in symbols}
     try:

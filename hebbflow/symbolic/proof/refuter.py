@@ -10,7 +10,7 @@ from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.proof.drawing import Style
 from hebbflow.symbolic.proof.instances import draw, size_grid
 from hebbflow.symbolic.proof.statements import Identity
-from hebbflow.symbolic.proof.values import NoValueError, UnsettledError, evaluate, signs
+from hebbflow.symbolic.proof.values import NoValueError, UnsettledError, evaluate, is_nonzero
 from hebbflow.symbolic.proof.verdicts import Counterexample
 from hebbflow.symbolic.tree import Sizes
 
@@ -35,7 +35,7 @@ class Refuter:
         self.agreed: list[Sizes] = []
         """The sizes at which the sides were exactly equal on every instance, general ones among them."""
         self.covered = False
-        """Whether all the small sizes have been tried in every style."""
+        """Whether all the small sizes were tried in every style, with no integral left in doubt."""
         self._small, self._large = size_grid(identity, self._rng)
         self._unsettled: list[Sizes] = []
 
@@ -76,7 +76,7 @@ class Refuter:
                 shown = [self._try(sizes, style) and style in _GENERAL for style in styles]
                 if any(shown) and sizes not in self._unsettled:
                     self.agreed.append(sizes)
-            self.covered = True
+            self.covered = not (self._unsettled and identity.has_integrals)
 
     def _try(self, sizes: Sizes, style: Style) -> bool:
         """Whether the sides agree on an instance that is not trivial."""
@@ -92,7 +92,7 @@ class Refuter:
                 if identity.lhs not in done or identity.rhs not in done:
                     break
                 lhs, rhs = np.broadcast_arrays(done[identity.lhs], done[identity.rhs])
-                if signs(lhs - rhs) != {0}:
+                if is_nonzero(lhs - rhs):
                     self.counterexample = Counterexample.of(sizes, instance.values, lhs, rhs)
                 elif not instance.trivial:
                     return True

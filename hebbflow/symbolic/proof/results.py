@@ -5,12 +5,13 @@ from __future__ import annotations
 import html
 import textwrap
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from hebbflow.errors import HebbflowError, suggestion
 from hebbflow.results import Result, Summary, Table
-from hebbflow.symbolic.printing import latex_text
+from hebbflow.symbolic.printing import aligned, latex_text
 from hebbflow.symbolic.proof.verdicts import Counterexample, Verdict, sizes_text
 from hebbflow.symbolic.tree import Sizes
 
@@ -34,6 +35,8 @@ class Step:
     """The matrices that it inverts and the quantities that it divides by."""
     nonnegative: tuple[str, ...]
     """The quantities whose root or logarithm it takes."""
+    positive: tuple[str, ...]
+    """The quantities that are assumed to be above 0."""
     gaussian: bool
     """Whether an average needed more than the second moment."""
     sizes: tuple[Sizes, ...]
@@ -52,9 +55,13 @@ class Step:
     @property
     def evidence(self) -> str:
         """What the verdict rests on, as a sentence."""
+        invertible, nonnegative = (
+            [part for part in parts if part not in self.positive]
+            for parts in (self.invertible, self.nonnegative)
+        )
         provisos = [
-            f"taking {_listed(self.invertible)} as invertible" if self.invertible else "",
-            f"taking {_listed(self.nonnegative)} as not negative" if self.nonnegative else "",
+            f"taking {_listed(invertible)} as invertible" if invertible else "",
+            f"taking {_listed(nonnegative)} as not negative" if nonnegative else "",
             f"assuming {_listed(self.assumptions)}" if self.assumptions else "",
         ]
         match self.verdict:
@@ -125,6 +132,8 @@ class Checked(Result):
     title: str
     text: str
     steps: tuple[Step, ...]
+    defined: tuple[tuple[str, str], ...]
+    """The name and the value of each definition, in LaTeX."""
 
     @property
     def holds(self) -> bool:
@@ -160,15 +169,21 @@ class Checked(Result):
     def to_dict(self) -> dict[str, Any]:
         return {"title": self.title, "holds": self.holds, "steps": [step.to_dict() for step in self.steps]}
 
+    def definitions(self) -> str:
+        """The definitions for math mode, or "" if there is none."""
+        return aligned(self.defined) if self.defined else ""
+
     def latex(self) -> str:
         """Paragraphs and displays to paste into a document that loads amsmath."""
-        return "\n\n".join(step.latex() for step in self.steps)
+        given = [rf"\[ {self.definitions()} \]"] if self.defined else []
+        return "\n\n".join([*given, *(step.latex() for step in self.steps)])
 
     def __repr__(self) -> str:
         return "\n\n".join(filter(None, [self.title, *map(Step.text, self.steps), self.tally()]))
 
     def _repr_html_(self) -> str:
         heading = _as_text(f"<strong>{html.escape(self.title)}</strong> {self.tally()}")
+        heading += f"<div>$${html.escape(self.definitions())}$$</div>" * bool(self.defined)
         return f'<div class="hebbflow">{heading}{"".join(step._repr_html_() for step in self.steps)}</div>'
 
 
@@ -177,5 +192,5 @@ def _as_text(markup: str) -> str:
     return f'<p class="tex2jax_ignore mathjax_ignore">{markup}</p>'
 
 
-def _listed(items: tuple[str, ...]) -> str:
+def _listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -33,7 +33,7 @@ def solve_for(
     differences = [_without_roots(a, b) for a, b in equations]
     steep = any(2 < degree(difference, symbol.name) < math.inf for difference in differences)
     if len(entries) > (MOST_STEEP_UNKNOWNS if steep and not kind.is_constrained else MOST_UNKNOWNS) or any(
-        isinstance(node.op, op.Mean)
+        isinstance(node.op, op.Mean | op.Quadrature)
         or (
             isinstance(node.op, op.Inv)
             and symbol.name in node.symbols

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hebbflow.symbolic import operations as op
+from hebbflow.symbolic.averaging import as_integrals
+from hebbflow.symbolic.declarations import eigenvalue_index
 from hebbflow.symbolic.tree import Expr, walk
 
 LARGEST_DEGREE = 20_000
@@ -20,6 +22,23 @@ class Identity:
     lhs: Expr
     rhs: Expr
     assumptions: tuple[Expr, ...] = ()
+    gaussian: bool = True
+    """Whether an E(...) that is left is over Gaussian input. Else it has no value on an instance."""
+    spectral: bool = False
+    """Whether lambda1, lambda2, ... are Q's eigenvalues, as in a rule, and not ordinary names."""
+
+    def integrated(self) -> Identity:
+        """The same, with its averages in the form that instances can evaluate."""
+        if not (self.gaussian and self.has_integrals):
+            return self
+        lhs, rhs, *assumptions = map(as_integrals, (self.lhs, self.rhs, *self.assumptions))
+        return replace(self, lhs=lhs, rhs=rhs, assumptions=tuple(assumptions))
+
+    @functools.cached_property
+    def eigenvalues(self) -> dict[str, int]:
+        """The names that stand for eigenvalues of Q, each with its place."""
+        places = {name: eigenvalue_index(name) for name in self.symbols if self.spectral}
+        return {name: place for name, place in places.items() if place is not None}
 
     @functools.cached_property
     def nodes(self) -> list[Expr]:
@@ -34,6 +53,7 @@ class Identity:
         """The names of the sizes, n first."""
         names = {size for node in self.nodes for size in node.shape if isinstance(size, str)}
         names |= {node.op.name for node in self.nodes if isinstance(node.op, op.SizeOf)}
+        names |= {"n"} if self.eigenvalues else set()
         return sorted(names, key=lambda name: (name != "n", name))
 
     @functools.cached_property
@@ -41,6 +61,10 @@ class Identity:
         """The sides of the equations that are assumed, those in the fewest symbols first."""
         pairs = ((a, b) for _, a, b in comparisons(self.assumptions, "=="))
         return sorted(pairs, key=lambda sides: len(sides[0].symbols | sides[1].symbols))
+
+    @property
+    def has_integrals(self) -> bool:
+        return any(isinstance(node.op, op.Mean | op.Quadrature) for node in self.nodes)
 
     @property
     def is_too_large(self) -> bool:
@@ -84,7 +108,19 @@ def inverted(*exprs: Expr) -> list[Expr]:
             found.append(node.args[-1])
         elif isinstance(node.op, op.Pow) and (op.value_of(node.args[1]) or 0) < 0:
             found.append(node.args[0])
-    return _as_typed(found)
+    return _as_typed([_base(part) for part in found])
+
+
+def _base(part: Expr) -> Expr:
+    """D for sqrt(D), inv(D) or D**2, which are invertible just when it is."""
+    inner = part.args[0] if isinstance(part.op, op.Diag | op.Diagonal) else part
+    return _base(inner.args[0]) if isinstance(inner.op, op.Inv | op.Sqrt | op.Pow) else part
+
+
+def assumed_positive(conditions: Sequence[Expr]) -> list[Expr]:
+    """The scalars, columns and diagonal matrices that are assumed to be above 0."""
+    above = (a for _, a, b in comparisons(conditions, ">") if b is op.ZERO and 1 in a.shape)
+    return _as_typed(list(above))
 
 
 def under_roots(*exprs: Expr) -> list[Expr]:

@@ -11,6 +11,7 @@ from sympy.core.evalf import PrecisionExhausted
 
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.kinds import Kind
+from hebbflow.symbolic.proof.enclosures import Enclosed, bounds, enclosed, midpoint
 from hebbflow.symbolic.tree import Array, Expr, Sizes, walk
 
 Values = Mapping[str, Array]
@@ -46,6 +47,8 @@ def unknowns(kind: Kind, sizes: Sizes) -> Array:
 def sign_of(number: sympy.Expr) -> int:
     if number.is_Rational:
         return int(number.p > 0) - int(number.p < 0)
+    if number.has(Enclosed):
+        return _sign_between_bounds(sympy.expand(number))
     try:
         rough, fine = (number.evalf(digits, strict=True) for digits in (DIGITS, 2 * DIGITS))
         if fine.is_Float and fine and abs(rough / fine - 1) < 10.0 ** (5 - DIGITS):
@@ -59,6 +62,13 @@ def sign_of(number: sympy.Expr) -> int:
     raise UnsettledError
 
 
+def _sign_between_bounds(number: sympy.Expr) -> int:
+    found = bounds(number)
+    if not found or (low := sign_of(found[0])) != sign_of(found[1]):
+        raise UnsettledError
+    return low
+
+
 def _is_algebraic_zero(number: sympy.Expr) -> bool:
     try:
         return bool(sympy.minimal_polynomial(number).is_Symbol)
@@ -70,8 +80,22 @@ def signs(array: Array) -> set[int]:
     return {sign_of(number) for number in array.flat}
 
 
+def is_nonzero(array: Array) -> bool:
+    """One entry that is seen not to be 0 is enough, whether or not the others can be settled."""
+    unsettled = False
+    for number in array.flat:
+        try:
+            if sign_of(number):
+                return True
+        except UnsettledError:
+            unsettled = True
+    if unsettled:
+        raise UnsettledError
+    return False
+
+
 def evaluate(exprs: Iterable[Expr], sizes: Sizes, values: Values) -> dict[Expr, Array]:
-    """The value of every node, but for an average with no closed form and whatever holds one.
+    """The value of every node, but for an E(...) and whatever holds one.
 
     Every entry of every part must be defined, even one that a mask then hides.
     """
@@ -79,7 +103,7 @@ def evaluate(exprs: Iterable[Expr], sizes: Sizes, values: Values) -> dict[Expr, 
     for node in walk(*exprs):
         if isinstance(node.op, op.Symbol):
             done[node] = values[node.op.name]
-        elif not isinstance(node.op, op.Mean | op.Quadrature) and all(arg in done for arg in node.args):
+        elif not isinstance(node.op, op.Mean) and all(arg in done for arg in node.args):
             done[node] = _value(node, sizes, [done[arg] for arg in node.args])
     return done
 
@@ -95,6 +119,10 @@ def _value(node: Expr, sizes: Sizes, args: list[Array]) -> Array:
             return np.array([[signs(args[0] - args[1]) <= _ACCEPTED[relation]]])
         case op.Logical():
             return node.op.numpy(node, sizes)(*args)
+        case op.Quadrature():
+            if (means := enclosed(node.op, args)) is None:
+                raise UnsettledError
+            return means
         case op.Abs() | op.Sign():
             sides = exactly(np.frompyfunc(sign_of, 1, 1)(args[0]))
             return sides * args[0] if isinstance(node.op, op.Abs) else sides
@@ -118,7 +146,7 @@ def _is_defined(node: Expr, args: list[Array]) -> bool:
         case op.Log():
             return signs(args[0]) == {1}
         case op.Exp() | op.Tanh():
-            return all(abs(number.evalf()) < LARGEST_EXPONENT for number in args[0].flat)
+            return all(abs(midpoint(number).evalf()) < LARGEST_EXPONENT for number in args[0].flat)
         case op.Pow():
             return all(_has_power(base, exponent) for base, exponent in np.broadcast(*args))
         case op.Inv() if not all(number.is_Rational for number in args[0].flat):
@@ -129,7 +157,7 @@ def _is_defined(node: Expr, args: list[Array]) -> bool:
 def _has_power(base: sympy.Expr, exponent: sympy.Expr) -> bool:
     if exponent.is_Integer and 0 <= exponent.p < LARGEST_EXPONENT:
         return True
-    if abs(exponent.evalf()) >= LARGEST_EXPONENT:
+    if abs(midpoint(exponent).evalf()) >= LARGEST_EXPONENT:
         return False
     side = sign_of(base)
     return side > 0 or (sign_of(exponent) > 0 if side == 0 else bool(exponent.is_Integer))

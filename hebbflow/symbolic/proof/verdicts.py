@@ -10,10 +10,11 @@ from typing import Any
 import sympy
 
 from hebbflow.symbolic.operations import latex_name
+from hebbflow.symbolic.proof.enclosures import Enclosed, midpoint
 from hebbflow.symbolic.tree import Array, Sizes
 
 LONGEST_ENTRY = 400
-"""Digits in an exact number that is written out. A longer one is shown rounded, after a ~."""
+"""Digits in an exact number that is written out. A longer one, like an integral, is rounded, after a ~."""
 
 
 class Verdict(enum.StrEnum):
@@ -98,13 +99,17 @@ def sizes_text(*tried: Sizes) -> str:
     return f"{names} = {', '.join(values)}"
 
 
-def _is_long(number: sympy.Expr) -> bool:
-    return any(max(abs(part.p), part.q) > 10**LONGEST_ENTRY for part in number.atoms(sympy.Rational))
+def _rounded(number: sympy.Expr) -> sympy.Expr | None:
+    """The number rounded, if it cannot be written out."""
+    if number.has(Enclosed):
+        return midpoint(number).evalf(5)
+    is_long = any(max(abs(part.p), part.q) > 10**LONGEST_ENTRY for part in number.atoms(sympy.Rational))
+    return number.evalf(12) if is_long else None
 
 
 def _entry(number: sympy.Expr) -> str:
-    if _is_long(number):
-        return f"~{number.evalf(12)}"
+    if (rounded := _rounded(number)) is not None:
+        return f"~{rounded}"
     return str(number.xreplace({sympy.E: sympy.Symbol("exp(1)")}))
 
 
@@ -119,9 +124,10 @@ def matrix_text(matrix: sympy.ImmutableDenseMatrix) -> str:
 
 
 def _latex(matrix: sympy.ImmutableDenseMatrix) -> str:
-    rows = [
-        " & ".join(rf"\approx {sympy.latex(v.evalf(12))}" if _is_long(v) else sympy.latex(v) for v in row)
-        for row in matrix.tolist()
-    ]
+    def entry(number: sympy.Expr) -> str:
+        rounded = _rounded(number)
+        return str(sympy.latex(number)) if rounded is None else rf"\approx {sympy.latex(rounded)}"
+
+    rows = [" & ".join(map(entry, row)) for row in matrix.tolist()]
     body = r" \\[2pt] ".join(rows)
     return body if matrix.shape == (1, 1) else rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"

@@ -37,7 +37,7 @@ def collected(expr: Expr) -> Expr:
         written = rewrite(_written(translate, polynomial, expr.shape), _as_a_paper_would)
     except _FAILURES:
         return plain
-    return min(written, plain, key=lambda form: form.length)
+    return min(plain, written, key=lambda form: len(repr(form)))
 
 
 def _cancelled(expr: Expr) -> Expr:
