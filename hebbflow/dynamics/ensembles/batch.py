@@ -68,6 +68,11 @@ class Batch:
         """Whether the same state always has the same future."""
         return self.form is not Form.SDT and not (isinstance(self.rate, Rate) and self.rate.uses_k)
 
+    @property
+    def is_uniform(self) -> bool:
+        """Whether all the runs obey the same equations."""
+        return not self.model.batch and not isinstance(self.rate, np.ndarray)
+
     def pick(self, values: ArrayLike, lanes: Index, *tail: int) -> Array:
         """These lanes' entries of an array that broadcasts to the batch."""
         spread = np.broadcast_to(values, (*self.shape, *tail))
@@ -83,8 +88,9 @@ class Batch:
         own |= {name: self.pick(getattr(self, name), lanes, self.z.shape[-1]) for name in ("z", "start")}
         return replace(self, model=self.model.take(self.shape, lanes), **own)
 
-    def moved(self, z: Array, steps: int = 0) -> Batch:
-        """The same runs, once they have come to these states, one a lane."""
+    def moved(self, z: Array, span: float = 0) -> Batch:
+        """The same runs, once they have come to these states, one a lane, in a time or a number of steps."""
+        steps = 0 if self.form is Form.DCT else int(span)
         return replace(self, z=z.reshape(*self.shape, -1), k=self.k + steps)
 
     def eta(self) -> Array | None:
@@ -144,7 +150,12 @@ def run_job(job: engine.Job, executor: Executor | None = None, title: str = "Run
     # A block that is not full costs as much as one that is, so lanes are spread thin only to fill the cores.
     step = min(_BLOCK * math.ceil(step / _BLOCK), max(step, math.ceil(job.size / cores())))
     chunks = [job.take(slice(first, first + step)) for first in range(0, job.size, step)]
-    return engine.Lanes.join(share(engine.Job.run, chunks, executor, title))
+    return engine.Lanes.join(share(engine.Job.run, chunks, executor, title, blas=False))
+
+
+def spaced(lanes: Index, count: int = 4) -> Index:
+    """A few lanes that stand for all."""
+    return np.unique(lanes[np.linspace(0, len(lanes) - 1, count).astype(int)])
 
 
 def pieces(lanes: Index, most: int) -> list[Index]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hebbflow.dynamics.engine import Cancel
 from hebbflow.dynamics.ensembles.batch import WORKING, Batch, pieces
-from hebbflow.dynamics.points.flow import Array, Index, length
+from hebbflow.dynamics.points.flow import Array, Flags, Index, length
 from hebbflow.dynamics.runs import cycles, rest
 from hebbflow.dynamics.runs.path import Cycle, turns_back
 from hebbflow.dynamics.runs.status import Form
@@ -19,7 +19,8 @@ SAMPLES = 32
 _SHORT_PERIOD = 4
 _TRANSIENT, _CHAOS_STEPS = 128, 1024
 _SHORTEST_LOOK, _LONGEST_LOOK = 400.0, 20_000.0  # in a flow's fastest time scale
-_FLOW_WINDOW = 1024
+_FLOW_WINDOW, _LOOP = 1024, 8192  # samples of a path that may close, and of a cycle
+_LONGEST_STRIDE = 63
 _RETURNS = 8  # crossings of a flow's section that may close its cycle
 _CLOSED = 1e-5  # a return closes it if it is this near, relative to the path's extent
 
@@ -31,13 +32,27 @@ def look_time(batch: Batch, span: float | Array) -> Array:
 
 
 @np.errstate(all="ignore")
-def oscillations(work: tuple[Batch, Array], cancel: Cancel) -> Cycle:
-    """How a row of runs goes on, each having run for its span."""
-    batch, span = work
-    return _of_flows(batch, span, cancel) if batch.form is Form.DCT else _of_maps(batch, cancel)
+def oscillations(work: tuple[Batch, Array, bool], cancel: Cancel) -> Cycle:
+    """How a row of runs goes on, each having run for its span. The flag asks for a flow's chaos and tori."""
+    batch, span, thorough = work
+    if batch.form is Form.DCT:
+        return _of_flows(batch, span, thorough, cancel)
+    return _of_maps(batch, int(span.max()), cancel)
 
 
-def _of_maps(batch: Batch, cancel: Cancel) -> Cycle:
+def on_cycle(leader: Batch, period: float, z: Array) -> Flags:
+    """Which states lie on the cycle of this one run of a flow."""
+    from scipy.spatial import KDTree
+
+    loop = leader.job(period, record=np.linspace(0, 1, _LOOP)).run().path[0]
+    extent, reach = length(loop - loop[0]).max(), length(np.diff(loop, axis=0)).max()
+    nearest = KDTree(loop).query(z, distance_upper_bound=reach)[1] % _LOOP
+    offset, along = z - loop[nearest], leader.model.field(loop)[nearest]
+    across = offset - along * ((offset * along).sum(axis=-1) / length(along) ** 2)[:, None]
+    return np.asarray((length(offset) <= reach) & (length(across) < _CLOSED * extent))
+
+
+def _of_maps(batch: Batch, span: int, cancel: Cancel) -> Cycle:
     """Short cycles, plain chaos, long cycles, and only for what is left the window that tells all."""
     cycle, size = Cycle.none(batch.size), batch.z.shape[-1]
     orbit = _orbit(batch, 2 * _SHORT_PERIOD, cancel)
@@ -61,33 +76,43 @@ def _of_maps(batch: Batch, cancel: Cancel) -> Cycle:
         _note_periods(cycle, left[part], cycles.map_period(orbit))
     # What contracts is on its way to a point or a cycle, and will be seen there.
     unexplained = calm[~cycle.oscillating[left[calm]] & (stretch[calm] > -cycles.STRETCHED)]
+    # At a small rate one turn takes many steps, so a long run gets a long window.
+    steps = cycles.WINDOW * (min(span // (4 * cycles.WINDOW), _LONGEST_STRIDE) | 1)
     for part in pieces(unexplained, WORKING // (cycles.WINDOW * size)):
-        window, half = later.take(part), cycles.WINDOW // 2
-        whole = window.job(2 * half, record=batch.k + np.arange(2 * half), lyapunov=0).run(cancel)
-        late = window.job(2 * half, lyapunov=half).run(cancel)
-        _note_wandering(cycle, left[part], whole.path, whole.exponent, late.exponent, 2 * half)
+        window, record = later.take(part), batch.k + np.arange(0, steps, steps // cycles.WINDOW)
+        whole = window.job(steps, record=record, lyapunov=0).run(cancel)
+        late = window.job(steps, lyapunov=steps // 2).run(cancel)
+        _note_wandering(cycle, left[part], whole.path, whole.exponent, late.exponent, steps)
     return cycle
 
 
-def _of_flows(batch: Batch, span: Array, cancel: Cancel) -> Cycle:
+def _of_flows(batch: Batch, span: Array, thorough: bool, cancel: Cancel) -> Cycle:
     cycle, time = Cycle.none(batch.size), look_time(batch, span)
     # At uneven times, so that no period can hide between them.
     path = batch.job(time, record=np.sort(np.random.default_rng(0).random(SAMPLES))).run(cancel).path
     late = length(path[:, SAMPLES // 2 :] - path[:, -1:]).max(axis=1)
     swinging = np.flatnonzero(late > rest.REST * length(batch.z))
     swinging = swinging[turns_back(path[swinging], by=1.5)]
-    record = np.linspace(0, 1, _FLOW_WINDOW)
     for part in pieces(swinging, WORKING // (_FLOW_WINDOW * batch.z.shape[-1])):
-        window = batch.take(part)
-        path = window.job(time[part], record=record).run(cancel).path
-        _note_periods(cycle, part, _flow_period(window, path, time[part] * record[1], cancel))
-        if len(open_ := np.flatnonzero(~cycle.oscillating[part])):
-            whole, late_half = (
-                window.take(open_).job(time[part[open_]], lyapunov=transient).run(cancel).exponent
-                for transient in (0.0, 0.5)
-            )
-            _note_wandering(cycle, part[open_], path[open_], whole, late_half, time[part[open_]], CHAOS / 4)
+        path, period = _window(batch.take(part), time[part], _CLOSED, cancel)
+        _note_periods(cycle, part, period)
+        if not thorough or not len(left := part[np.isnan(period)]):
+            continue
+        whole, late_half = (batch.take(left).job(time[left], lyapunov=at).run(cancel) for at in (0.0, 0.5))
+        path = path[np.isnan(period)]
+        _note_wandering(cycle, left, path, whole.exponent, late_half.exponent, time[left], CHAOS / 4)
+        # A path on its way to a cycle keeps its spread and does not stretch, as one on a torus does.
+        if (calm := cycle.oscillating[left] & (cycle.lyapunov[left] * time[left] < CHAOS / 2)).any():
+            later = batch.take(left[calm]).moved(whole.state[calm])
+            arriving = left[calm][_window(later, time[left[calm]], 1e3 * _CLOSED, cancel)[1] > 0]
+            cycle.oscillating[arriving], cycle.lyapunov[arriving] = False, np.nan
     return cycle
+
+
+def _window(batch: Batch, time: Array, closed: float, cancel: Cancel) -> tuple[Array, Array]:
+    """The flows' paths at even times, and the periods of those that close."""
+    path = batch.job(time, record=np.linspace(0, 1, _FLOW_WINDOW)).run(cancel).path
+    return path, _flow_period(batch, path, time / (_FLOW_WINDOW - 1), closed, cancel)
 
 
 def _orbit(batch: Batch, steps: int, cancel: Cancel) -> Array:
@@ -121,7 +146,7 @@ def _note_wandering(
     cycle.oscillating[lanes], cycle.lyapunov[lanes] = seen.oscillating, seen.lyapunov
 
 
-def _flow_period(batch: Batch, path: Array, interval: Array, cancel: Cancel) -> Array:
+def _flow_period(batch: Batch, path: Array, interval: Array, closed: float, cancel: Cancel) -> Array:
     """The time of the first return to the start, on the section across the flow there; NaN if none closes."""
     period, normal = np.full(batch.size, np.nan), batch.model.field(batch.z)
     offsets = path - batch.z[:, None]
@@ -138,13 +163,13 @@ def _flow_period(batch: Batch, path: Array, interval: Array, cancel: Cancel) -> 
     for _ in range(12):
         point = crossing.job(delay).run(cancel).state
         above = ((point - batch.z[lane]) * normal[lane]).sum(axis=-1)
-        if not (np.abs(above) > _CLOSED / 100 * extent[lane] * length(normal[lane])).any():
+        if not (np.abs(above) > closed / 100 * extent[lane] * length(normal[lane])).any():
             break
         low, high = np.where(above < 0, delay, low), np.where(above < 0, high, delay)
         delay = delay - above / (crossing.model.field(point) * normal[lane]).sum(axis=-1)
         delay = np.where((delay >= low) & (delay <= high), delay, (low + high) / 2)
     miss = length(point - batch.z[lane]) / extent[lane]
     # A path that nears a cycle from alternate sides closes over two turns before it does over one.
-    closes = np.isin(lane, lane[miss < _CLOSED]) & (miss < 100 * _CLOSED)
+    closes = np.isin(lane, lane[miss < closed]) & (miss < 100 * closed)
     np.fmin.at(period, lane[closes], (sample * interval[lane] + delay)[closes])
     return period

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hebbflow.dynamics.engine import Cancel, Stop
-from hebbflow.dynamics.ensembles.batch import WORKING, Batch, pieces
-from hebbflow.dynamics.ensembles.oscillations import SAMPLES, oscillations
+from hebbflow.dynamics.ensembles.batch import WORKING, Batch, pieces, spaced
+from hebbflow.dynamics.ensembles.oscillations import SAMPLES, on_cycle, oscillations
 from hebbflow.dynamics.ensembles.workers import share
 from hebbflow.dynamics.points import verdict
 from hebbflow.dynamics.points.flow import CHUNK, Array, Flags, Index, Spectrum
@@ -21,9 +21,16 @@ from hebbflow.dynamics.runs.status import Form, Status
 ALIKE = rest.REST / 10
 """States within this relative distance of each other share a verdict."""
 
+_CROWD, _LEADERS = 256, 32  # of more undecided runs than the first, so many are looked at first
 
-def outcomes(batch: Batch, stop: Array, span: float | Array, executor: Executor | None = None) -> Outcome:
-    """The status of each lane, where the batch now stands after running for `span`."""
+
+def outcomes(
+    batch: Batch, stop: Array, span: float | Array, executor: Executor | None = None, *, thorough: bool = True
+) -> Outcome:
+    """The status of each lane, where the batch now stands after running for `span`.
+
+    Unless `thorough`, a flow gets only the quick tests for oscillation, since it is to be judged again.
+    """
     size = batch.z.shape[-1]
     codes = np.where(stop == Stop.DIVERGED, Status.DIVERGED.code, Status.RUNNING.code).astype(np.int8)
     outcome = Outcome(codes, *np.full((2, len(codes)), np.nan))
@@ -34,15 +41,25 @@ def outcomes(batch: Batch, stop: Array, span: float | Array, executor: Executor 
         return np.flatnonzero((codes == Status.RUNNING.code) & among)
 
     def look_ahead(lanes: Index) -> None:
-        parts = pieces(lanes, WORKING // (SAMPLES * size))
-        work = [(batch.take(part), np.broadcast_to(span, len(codes))[part]) for part in parts]
+        parts = pieces(lanes, min(WORKING // (SAMPLES * size), 8192 if is_map else 256))
+        work = [(batch.take(part), np.broadcast_to(span, len(codes))[part], thorough) for part in parts]
         seen = share(oscillations, work, executor, "Looking for cycles")
         for part, cycle in zip(parts, seen, strict=True):
             codes[part[cycle.oscillating]] = Status.OSCILLATING.code
             outcome.period[part], outcome.lyapunov[part] = cycle.period, cycle.lyapunov
 
+    def follow(leaders: Index) -> None:
+        """Runs of one flow share its cycles, so each cycle is found once."""
+        look_ahead(leaders)
+        leaders = leaders[outcome.period[leaders] > 0]
+        while len(leaders):
+            period, lanes = outcome.period[leaders[0]], np.union1d(undecided(), leaders)
+            on = lanes[on_cycle(batch.take(leaders[:1]), period, batch.z.reshape(-1, size)[lanes])]
+            codes[on], outcome.period[on] = Status.OSCILLATING.code, period
+            leaders = np.setdiff1d(leaders[1:], on)
+
     is_map = batch.form is Form.DDT
-    codes[_attracted(batch, undecided(stop == Stop.REST if is_map else True), executor)] = (
+    codes[attracted(batch, undecided(stop == Stop.REST if is_map else True), executor)] = (
         Status.CONVERGED.code
     )
     if is_map and batch.is_steady:  # for a map, a cycle is cheaper to see than rest
@@ -52,7 +69,10 @@ def outcomes(batch: Batch, stop: Array, span: float | Array, executor: Executor 
     for part, found in zip(parts, share(_at_rest, work, executor, "Judging", threads=size < 64), strict=True):
         codes[part] = found
     if not is_map:
-        look_ahead(undecided())
+        if is_crowd := batch.is_uniform and len(undecided()) > _CROWD:
+            follow(spaced(undecided(), _LEADERS))
+        if thorough or not is_crowd:
+            look_ahead(undecided())
     return outcome
 
 
@@ -71,7 +91,7 @@ def alike(batch: Batch, lanes: Index) -> tuple[Index, Index]:
     return lanes[first], group
 
 
-def _attracted(batch: Batch, lanes: Index, executor: Executor | None) -> Index:
+def attracted(batch: Batch, lanes: Index, executor: Executor | None) -> Index:
     """The lanes that rest together with others on a stable point. Any other is judged by itself."""
     size = batch.z.shape[-1]
     if not len(lanes):

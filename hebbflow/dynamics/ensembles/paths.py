@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from hebbflow.dynamics.engine import Cancel, Cancelled, Lanes, Stop
 from hebbflow.dynamics.engine.forms import FLOW_EVALUATIONS
 from hebbflow.dynamics.ensembles.batch import RTOL, Batch, pieces, run_job
+from hebbflow.dynamics.ensembles.outcomes import attracted
 from hebbflow.dynamics.ensembles.workers import share
 from hebbflow.dynamics.points.flow import CHUNK, DENSE_LIMIT, Array, Flags, Index, length
 from hebbflow.dynamics.runs import rest
@@ -79,6 +80,7 @@ def _flow(batch: Batch, time: float | Array, record: ArrayLike, executor: Execut
 
 def _leaving(batch: Batch, lanes: Index, executor: Executor | None) -> Index:
     """Those of the lanes at rest that are only passing a saddle."""
+    lanes = np.setdiff1d(lanes, attracted(batch, lanes, executor))
     parts = pieces(lanes, CHUNK // batch.z.shape[-1] ** 2)
     departs = share(_departs, [batch.take(part) for part in parts], executor, "Checking rest")
     return lanes[np.concatenate(departs)] if parts else lanes

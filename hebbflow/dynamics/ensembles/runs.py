@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +13,9 @@ from numpy.typing import NDArray
 from hebbflow.dynamics.engine import Stop, stream
 from hebbflow.dynamics.ensembles.batch import Batch
 from hebbflow.dynamics.ensembles.paths import advance
+from hebbflow.dynamics.ensembles.settling import Ends
 from hebbflow.dynamics.runs import maps, options
+from hebbflow.dynamics.runs.judge import Outcome
 from hebbflow.dynamics.runs.path import Array
 from hebbflow.dynamics.runs.rates import Rate
 from hebbflow.dynamics.runs.run import Run
@@ -24,6 +28,17 @@ POINTS = 201
 """The states that each run stores, unless told otherwise."""
 MANY_RUNS = 1000
 """An ensemble with more is wanted for its ends, and by default stores only those and its starts."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Ensemble(Run):
+    """A `Run` of many, which are judged together and with the engine's help."""
+
+    ends: Ends = field(kw_only=True)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return self.ends.outcome if self.runs else super().outcome
 
 
 def ensemble(
@@ -64,21 +79,19 @@ def ensemble(
     inner = marks[skipped:-1]
     lanes = advance(batch, span, inner / span if form is Form.DCT else inner, executor)
 
+    ends = Ends(batch.moved(lanes.state, span), lanes.stop, span)
     escaped, unfinished = lanes.stop == Stop.DIVERGED, lanes.stop == Stop.UNFINISHED
     z = np.concatenate([starts[:, None]] * skipped + [lanes.path, lanes.state[:, None]], axis=1)
-    t = np.concatenate([np.zeros((len(z), skipped)), lanes.path_t, lanes.t[:, None]], axis=1)
-    k = None if form is Form.DCT else np.broadcast_to(marks, t.shape)
-    if k is None:
-        t[~(escaped | unfinished)] = marks
-    elif len(rested := np.flatnonzero(lanes.stop == Stop.REST)):
-        last_rate = batch.moved(lanes.state).take(rested).eta()
-        assert last_rate is not None
-        t[rested, -1] += last_rate * (span - lanes.k[rested])
-    if (escaped | unfinished).any():
+    t, k = np.broadcast_to(marks, z.shape[:2]), None
+    if form is not Form.DCT:
+        t, k = np.column_stack([np.zeros((len(z), skipped)), lanes.path_t, lanes.t]), t
+        if len(rested := np.flatnonzero(lanes.stop == Stop.REST)):
+            t[rested, -1] += (span - lanes.k[rested]) * np.asarray(ends.batch.take(rested).eta())
+    if (early := escaped | unfinished).any():
         missing = np.isnan(z[..., 0])
-        lane = np.nonzero(missing)[0]
-        z[missing], t[missing] = lanes.state[lane], lanes.t[lane]
-        k = None if k is None else np.where(escaped[:, None], np.minimum(k, lanes.k[:, None] - 1), k)
+        missing[:, -1] = early
+        z[missing], t = lanes.state[np.nonzero(missing)[0]], np.where(missing, lanes.t[:, None], t)
+        k = None if k is None else np.where(missing, lanes.k[:, None] - 1, k)
     if unfinished.any():
         notes.append(f"{unfinished.sum()} runs used up the solver's steps before the end: t says where.")
-    return Run(model, form, t, z, escaped, k, rate, tuple(notes), starts)
+    return Ensemble(model, form, t, z, escaped, k, rate, tuple(notes), starts, ends=ends)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hebbflow.dynamics.engine import Stop, stream
-from hebbflow.dynamics.ensembles.batch import Batch
+from hebbflow.dynamics.ensembles.batch import Batch, spaced
 from hebbflow.dynamics.ensembles.outcomes import outcomes
 from hebbflow.dynamics.ensembles.paths import advance
 from hebbflow.dynamics.points.flow import Array, Flags, Index
@@ -93,7 +93,7 @@ def prepare(
     if form is Form.DCT:
         return batch, time
 
-    few = batch.take(_spaced(usable)) if batch.shape else batch
+    few = batch.take(spaced(usable)) if batch.shape else batch
     if isinstance(eta, np.ndarray):
         if time is not None:
             raise HebbflowError(
@@ -133,7 +133,7 @@ def settle(
     """
     if span is not None:
         lanes = advance(batch, span, (), executor)
-        batch = batch.moved(lanes.state, 0 if batch.form is Form.DCT else int(span))
+        batch = batch.moved(lanes.state, span)
         return Ends(batch, lanes.stop, span, None if lazily else outcomes(batch, lanes.stop, span, executor))
 
     z = np.empty((batch.size, batch.z.shape[-1]))
@@ -145,7 +145,7 @@ def settle(
             break
         lanes = advance(part, length, (), executor)
         part = part.moved(lanes.state)
-        found = outcomes(part, lanes.stop, length, executor)
+        found = outcomes(part, lanes.stop, length, executor, thorough=leg > 0)
         z[lanes_left], stop[lanes_left] = lanes.state, lanes.stop
         total[lanes_left] += length
         _put(outcome, lanes_left, found)
@@ -192,10 +192,5 @@ def _leg_length(batch: Batch, leg: int) -> float | Array | None:
     if leg < _FLOW_LEGS:
         return np.asarray(_FIRST_TIME * GROWTH**leg * batch.time_scale())
     # What is left is stiff, or never rests. A few runs by an implicit solver tell how long it needs.
-    few = batch.take(_spaced(np.arange(batch.size)))
+    few = batch.take(spaced(np.arange(batch.size)))
     return defaults.default_time(few.model, few.z)
-
-
-def _spaced(lanes: Index) -> Index:
-    """A few lanes that stand for all."""
-    return np.unique(lanes[np.linspace(0, len(lanes) - 1, 4).astype(int)])

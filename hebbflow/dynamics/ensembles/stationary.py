@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hebbflow.dynamics.ensembles import noise
-from hebbflow.dynamics.ensembles.batch import Batch
+from hebbflow.dynamics.ensembles.batch import Batch, spaced
 from hebbflow.dynamics.ensembles.outcomes import alike
 from hebbflow.dynamics.ensembles.settling import settle
 from hebbflow.dynamics.points import verdict
@@ -73,7 +73,7 @@ def stationary(sdt: Run, dct: Run, executor: Executor | None) -> tuple[Stationar
     first, group = alike(ends.batch, lanes)
     counts = np.bincount(group)
     if len(first) > ANCHORS:
-        first, counts = lanes[np.linspace(0, len(lanes) - 1, ANCHORS).astype(int)], np.ones(ANCHORS, int)
+        first, counts = spaced(lanes, ANCHORS), np.ones(ANCHORS, int)
     anchors = newton(model, ends.z[first]).z
     eta = rate(model, 1, anchors, starts[first])
     judged = verdict.judge(model, anchors, eta)

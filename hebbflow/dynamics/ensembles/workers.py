@@ -41,13 +41,15 @@ def share(
     title: str = "Running",
     *,
     threads: bool = True,
+    blas: bool = True,
 ) -> list[T]:
     """`task(piece, cancel)` for each piece, in order. A long task must stop once `cancel` is set.
 
     Without `threads`, this machine takes the pieces one by one: a task that holds the GIL gains nothing
-    from threads, and on the main one Ctrl-C reaches it at once.
+    from threads, and on the main one Ctrl-C reaches it at once. `blas` says whether the task calls BLAS.
     """
     cancel, results = Cancel(), dict[int, T]()
+    held = functools.partial(_on_one_thread, task) if blas else task
     with _Bar(title, len(pieces)) as bar:
 
         def gather(pool: Executor, numbers: Sequence[int]) -> None:
@@ -55,7 +57,7 @@ def share(
             try:
                 with contextlib.suppress(futures.BrokenExecutor):
                     for number in numbers:
-                        waiting[pool.submit(_on_worker, task, pieces[number], cancel)] = number
+                        waiting[pool.submit(held, pieces[number], cancel)] = number
                 while waiting:
                     for future in futures.wait(waiting, WAKE, futures.FIRST_EXCEPTION).done:
                         number = waiting.pop(future)
@@ -76,8 +78,7 @@ def share(
         if left and executor is not None:
             warnings.warn(f"the executor lost {len(left)} pieces of work: doing them here", stacklevel=2)
         if left and threads:
-            with _ONE_THREAD, futures.ThreadPoolExecutor(min(cores(), len(left))) as pool:
-                gather(pool, left)
+            gather(_threads(os.getpid(), cores()), left)
         else:
             for number in left:
                 results[number] = task(pieces[number], cancel)
@@ -128,7 +129,13 @@ def _is_lost(future: futures.Future[T]) -> bool:
     return broken or type(error).__name__ in ("KilledWorker", "CommClosedError")
 
 
-def _on_worker(task: Callable[[P, Cancel], T], piece: P, cancel: Cancel) -> T:
+@functools.lru_cache(maxsize=1)
+def _threads(process: int, count: int) -> Executor:
+    """Kept between calls, since starting threads costs as much as a small job. A fork needs its own."""
+    return futures.ThreadPoolExecutor(count, "hebbflow")
+
+
+def _on_one_thread(task: Callable[[P, Cancel], T], piece: P, cancel: Cancel) -> T:
     with _ONE_THREAD:
         return task(piece, cancel)
 
