@@ -1,4 +1,4 @@
-"""What every result promises: a summary, a notebook display, JSON, a figure, and users' words kept as text."""
+"""What every result promises: a summary, a notebook display, JSON, a figure, and text that stays text."""
 
 import csv
 import functools
