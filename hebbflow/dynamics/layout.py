@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from hebbflow.errors import HebbflowError, suggestion
 from hebbflow.symbolic.declarations import Declaration
 from hebbflow.symbolic.tree import Array, Sizes, dimensions
 
@@ -61,6 +62,15 @@ class Layout:
         views = {"scalar": (..., 0, 0), "vector": (..., 0)}
         matrices = self.matrices(np.asarray(z))
         return {state.name: matrices[state.name][views.get(state.kind.name, ...)] for state in self.states}
+
+    def state(self, z: Array, name: str) -> Array:
+        """One state as `unpack` gives it, by a name that the user typed."""
+        self.require_state(name)
+        return self.unpack(z)[name]
+
+    def require_state(self, name: str) -> None:
+        if name not in self.names:
+            raise HebbflowError(f"{name} is not a state. {suggestion(str(name), self.names)}")
 
     def pack(self, state: Mapping[str, Array]) -> Array:
         """The coordinates of states in the shapes that `unpack` gives."""

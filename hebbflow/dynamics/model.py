@@ -295,10 +295,8 @@ class Model:
     def _named(self, state: Any) -> Mapping[str, Any]:
         """A state by name, from any of the forms that a caller may give it in."""
         if isinstance(state, Mapping):
-            if extra := [name for name in state if name not in self.layout.names]:
-                raise HebbflowError(
-                    f"{extra[0]} is not a state. The states are: {', '.join(self.layout.names)}"
-                )
+            for name in state:
+                self.layout.require_state(name)
             return state
         first = self.rule.states[0]
         if isinstance(state, str):

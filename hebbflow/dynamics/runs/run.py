@@ -15,7 +15,7 @@ from hebbflow.dynamics.runs.judge import Outcome, judge
 from hebbflow.dynamics.runs.path import Array, Cycle, turns_back
 from hebbflow.dynamics.runs.rates import Rate
 from hebbflow.dynamics.runs.status import STATUSES, Form, Status, counts
-from hebbflow.errors import HebbflowError, require_memory, suggestion
+from hebbflow.errors import HebbflowError, require_memory
 from hebbflow.results import Result, Summary
 from hebbflow.symbolic.tree import dimensions
 
@@ -55,11 +55,7 @@ class Run(Result):
     """Expressions that the summary and the exports hold too."""
 
     def __getitem__(self, name: str) -> Array:
-        if name not in self.model.layout.names:
-            raise HebbflowError(
-                f"there is no state {name!r}. {suggestion(str(name), self.model.layout.names)}"
-            )
-        return self.model.layout.unpack(self.z)[name]
+        return self.model.layout.state(self.z, name)
 
     @property
     def runs(self) -> int | None:

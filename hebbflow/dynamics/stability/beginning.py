@@ -20,8 +20,8 @@ from hebbflow.errors import HebbflowError
 NEAR = 0.05
 """The relative distance within which a given start names a fixed point, as one typed to two digits does."""
 
-INSIDE = 1e-6
-"""How far into the range a branch begins, as a share of it, if its first point is a bifurcation."""
+INSIDE = (1e-6, 1e-4, 1e-2)
+"""How far into the range a branch may begin, as shares of it, if its first point is a bifurcation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,17 +42,25 @@ def beginning(family: Family, low: float, high: float, start: Any) -> Beginning:
     if start is not None and named is None:
         notes = ("the start is not at a fixed point, so this is the branch of the learned solution.", *notes)
     first = _judged(family, z, low, notes)
-    if not first.is_degenerate:
+    if not first.is_degenerate or family.name == RATE:
         return first
     # At a bifurcation neither the way on nor the dimension of the set is that of the branch.
-    p = low + INSIDE * (high - low)
-    root = newton(family.at(np.array([p])), z[None])
-    inner = root.z[0] if root.distance[0] <= NEAR else None
-    if named is None and (learned := _learned(family, p)[0]) is not None:
-        inner = learned
-    if inner is None or (second := _judged(family, inner, p, notes)).dimension == first.dimension != 0:
-        return first
-    return second if first.dimension or not second.is_degenerate else first
+    for p in low + np.array(INSIDE) * (high - low):
+        root = newton(family.at(np.array([p])), z[None])
+        inner = root.z[0] if root.distance[0] <= NEAR else None
+        if named is None and (learned := _learned(family, p)[0]) is not None:
+            inner = learned
+        note = (
+            f"{family.name} = {low:g} is itself a bifurcation, so the branch begins just inside, at {p:.8g}."
+        )
+        if (
+            inner is None
+            or (second := _judged(family, inner, float(p), (*notes, note))).dimension == first.dimension != 0
+        ):
+            return first
+        if second.dimension or not second.is_degenerate:
+            return second if first.dimension or not second.is_degenerate else first
+    return first
 
 
 def _judged(family: Family, z: Array, p: float, notes: tuple[str, ...]) -> Beginning:

@@ -130,6 +130,7 @@ def _zeros(spectra: Spectra, rank: int, s: Array, values: Array, tolerance: Arra
     for i in np.flatnonzero(signs[:-1] != signs[1:]):
         yield float(brentq(margin, s[i], s[i + 1], xtol=1e-13, disp=False))
     dips = (size[1:-1] < size[:-2]) & (size[1:-1] <= size[2:]) & (s[2:] - s[:-2] < 5 * FINEST)
+    dips &= size[1:-1] < 0.9 * np.maximum(size[:-2], size[2:])  # not the rounding of one that is far from 0
     for i in 1 + np.flatnonzero(dips & (signs[:-2] == signs[1:-1]) & (signs[2:] == signs[1:-1])):
         near, far = (np.array([margin(s[i] + way * k * FINEST) for way in (-1, 1)]) for k in (100, 1000))
         if (np.abs(far / near - 10) < 1).all():  # straight on both sides, where a mere touch is a parabola

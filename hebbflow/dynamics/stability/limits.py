@@ -12,8 +12,8 @@ from hebbflow.dynamics.model import Model
 from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array, Spectrum
 from hebbflow.dynamics.points.learned import learned_solutions
 from hebbflow.dynamics.points.verdict import judge
-from hebbflow.dynamics.stability.bifurcations import REAL, BifurcationKind
-from hebbflow.dynamics.stability.spectrum import transverse_eigenvalues
+from hebbflow.dynamics.stability.bifurcations import BifurcationKind, map_kind
+from hebbflow.dynamics.stability.spectrum import critical_rates, transverse_eigenvalues
 from hebbflow.errors import HebbflowError
 from hebbflow.results import JSON_FORMAT, Result, Summary, jsonable
 
@@ -76,12 +76,11 @@ def rate_limits(model: Model, *, start: Any = None, rng: Any = 0) -> RateLimits:
         return RateLimits(model, notes=(*notes, reason))
 
     known = verdict.transverse & np.isfinite(verdict.eigenvalues)
-    best = max(stable, key=lambda index: _limits(verdict.eigenvalues[index, known[index]]).min())
+    best = max(stable, key=lambda index: critical_rates(verdict.eigenvalues[index, known[index]]).min())
     s = verdict.eigenvalues[best, known[best]]
     if model.layout.size <= DENSE_LIMIT:
         s = transverse_eigenvalues(model, solutions.z[best, None], int(verdict.dimension[best]))[0][0]
-    largest, critical = float(_limits(s).min()), s[_limits(s).argmin()]
-    is_real = abs(critical.imag) <= REAL * abs(critical)
+    largest, critical = float(critical_rates(s).min()), s[critical_rates(s).argmin()]
     fastest = _fastest(s, largest)
     if verdict.dimension[best]:
         notes.append("the solution is one of a set, and the rates may differ along it, as with the norm.")
@@ -90,17 +89,12 @@ def rate_limits(model: Model, *, start: Any = None, rng: Any = 0) -> RateLimits:
     return RateLimits(
         model,
         largest,
-        BifurcationKind.FLIP if is_real else BifurcationKind.NEIMARK_SACKER,
+        map_kind(critical),
         fastest,
         float(np.abs(1 + fastest * s).max()),
         solutions.z[best],
         tuple(notes),
     )
-
-
-def _limits(s: Spectrum) -> Array:
-    """|1 + eta s| < 1 while eta < -2 Re s / |s|^2."""
-    return np.asarray(-2 * (1 / s).real)
 
 
 def _fastest(s: Spectrum, largest: float) -> float:

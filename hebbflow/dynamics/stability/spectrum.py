@@ -31,6 +31,11 @@ def transverse_eigenvalues(flow: Flow, z: Array, dimension: int) -> tuple[Spectr
     return eigenvalues, tolerance
 
 
+def critical_rates(s: Spectrum) -> Array:
+    """|1 + eta s| < 1 while eta < -2 Re s / |s|^2."""
+    return np.asarray(-2 * (1 / s).real)
+
+
 def _rejoined(jacobian: Array, fastest: Array) -> Spectrum:
     """Rounding parts a defective eigenvalue into a ring of k, of radius eps^(1/k). Their mean is exact.
 
