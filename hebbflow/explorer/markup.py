@@ -9,6 +9,11 @@ from hebbflow.explorer.outline import RuleOutline
 from hebbflow.explorer.verdict import Finding
 from hebbflow.explorer.views import View
 
+INVITATION = (
+    '<p class="notes">Drag &alpha;<sub>3</sub> to the left: at the fold the learned solution vanishes.</p>'
+)
+"""Under the sliders of the rule that the page opens on."""
+
 
 def equations(rule: RuleOutline) -> str:
     parts = (("The rule", rule.written), (rule.averaged_for, rule.averaged))
@@ -16,11 +21,11 @@ def equations(rule: RuleOutline) -> str:
     return f'<div class="typeset">{blocks}</div>'
 
 
-def verdict(view: View[Finding]) -> str:
+def verdict(view: View[Finding], is_editing: bool) -> str:
     waiting = Finding("", "There is no verdict", (view.problem,)) if view.problem else Finding("", "…", ())
-    finding = view.answer or waiting
+    finding, busy = view.answer or waiting, "true" if view.busy or is_editing else "false"
     return (
-        f'<div class="verdict {finding.stability}" role="status" aria-busy="{str(view.busy).lower()}">'
+        f'<div class="verdict {finding.stability}" role="status" aria-busy="{busy}">'
         f"<p><strong>{escape(finding.headline)}</strong></p>"
         f"<p>{escape(' '.join([*finding.details, *map(note, finding.notes)]))}</p></div>"
     )

@@ -27,7 +27,8 @@ class Slider:
     value: float
     low: float
     high: float
-    enabled: bool = True
+    unused: str
+    """Why it has no effect now, if so."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,6 @@ class Outline:
 @dataclass(frozen=True)
 class RuleOutline:
     text: str
-    title: str
     written: str  # MathML
     averaged: str  # MathML
     averaged_for: str
@@ -85,8 +85,9 @@ def settle(scene: Scene, previous: Scene | None = None) -> Outline:
     if not scene.axes or not variables.keys() >= set(scene.axes):
         others = [name for name in variables if name != RATE]
         scene = replace(scene, axes=(*others[:1], RATE) if scene.rate else tuple(others[:2]))
+    unused = "The flow has no rate" if scene.form == "dct" else "The rule's own rate is in use"
     sliders = tuple(
-        Slider(name, _symbol(system, name), value, *ranges[name], enabled=name in variables)
+        Slider(name, _symbol(system, name), value, *ranges[name], "" if name in variables else unused)
         for name, value in values.items()
         if scene.data is None or name not in eigenvalues
     )
@@ -195,7 +196,6 @@ def _rule_outline(text: str, gaussian: bool) -> RuleOutline:
     averaged = (rule.averaged_gaussian if gaussian else rule.averaged).latex()
     return RuleOutline(
         rule.text,
-        rule.title,
         mathml(rule.latex()),
         mathml(averaged),
         "On average" if averaged == rule.averaged.latex() else "On average, for Gaussian input",

@@ -18,7 +18,7 @@ from hebbflow.explorer import markup
 from hebbflow.explorer.components import Card, Sliders, Upload, static
 from hebbflow.explorer.outline import Outline
 from hebbflow.explorer.pictures import Picture
-from hebbflow.explorer.scene import parsed
+from hebbflow.explorer.scene import Scene, parsed
 from hebbflow.explorer.session import UPLOAD_LIMIT, Session
 from hebbflow.explorer.views import View
 from hebbflow.figures import typeset
@@ -60,7 +60,7 @@ class Page:
         self._shown: dict[str, object] = {}
         widgets, choose = pn.widgets, session.choose
 
-        self.picker = self._control(widgets.Select, self._pick, "Rule", options=[*hf.catalogue(), OWN])
+        self.picker = self._control(widgets.Select, self._pick, "Rule")
         self.text = widgets.TextAreaInput(
             label="Its text, which you can edit", value=outline.rule.text, rows=8, max_length=2**20, **LOOK
         )
@@ -119,6 +119,8 @@ class Page:
             card.on_msg(functools.partial(self._use_card, name))
 
         self.equations, self.verdict, self.notes = _passage(), _passage(), _passage()
+        self.invitation = _passage()
+        self.invitation.object = markup.INVITATION
         self.errors = {group: _passage() for group in ("rule", "sliders", "sizes", "input")}
         self.show()
 
@@ -133,7 +135,7 @@ class Page:
         views = {name.replace("-", "_"): [card, *settings.get(name, ())] for name, card in self.cards.items()}
         parts = {
             "rule": [self.picker, self.text, errors["rule"]],
-            "sliders": [self.form, self.sliders, self.own_rate, errors["sliders"]],
+            "sliders": [self.form, self.sliders, self.invitation, self.own_rate, errors["sliders"]],
             "input": [
                 pn.Row(self.source, self.n, self.m, **_SPACED),
                 errors["sizes"],
@@ -156,7 +158,7 @@ class Page:
     def show(self) -> None:
         self._is_showing = True
         try:
-            self.verdict.object = markup.verdict(self.session.verdict)
+            self.verdict.object = markup.verdict(self.session.verdict, self.session.is_editing)
             self.equations.object = markup.equations(self.session.outline.rule)
             for group, passage in self.errors.items():
                 message = self.session.problems.get(group, "")
@@ -188,7 +190,9 @@ class Page:
         scene, rule, problems = outline.scene, outline.rule, self.session.problems
         is_built_in = scene.rule in hf.catalogue() and "rule" not in problems
         if not self._typing:
-            self.picker.value = scene.rule if is_built_in else OWN
+            options = hf.catalogue() + [OWN] * (not is_built_in)
+            self.picker.param.update(options=options, value=scene.rule if is_built_in else OWN)
+        self.invitation.visible = scene.rule == Scene.rule
         self.form.value = scene.form
         self.own_rate.param.update(value=scene.own_rate, visible=rule.has_rate and scene.form != "dct")
         self.sliders.state = {
@@ -229,9 +233,7 @@ class Page:
 
     def _pick(self, name: str) -> None:
         if name in hf.catalogue():
-            self._is_showing = True
             self.text.value = self.text.value_input = parsed(name).text
-            self._is_showing = False
             self._stop_typing()
             self.session.pick(name)
 
@@ -272,7 +274,8 @@ class Page:
         self.session.use_upload(name, None if content is None else base64.b64decode(content))
 
     def _choose_axes(self, _: str) -> None:
-        chosen = dict.fromkeys([self.across.value, self.up.value])
+        across, up = self.across.value, self.up.value
+        chosen = (across, self.session.scene.axes[0] if up == across else up)
         self.session.choose("stability", axes=tuple(name for name in chosen if name != NOTHING))
 
     async def _use_card(self, name: str, event: Any) -> None:

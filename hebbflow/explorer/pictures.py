@@ -62,14 +62,14 @@ class Picture:
     frame: Frame | None = None
 
 
-_last: list[tuple[Call, Any]] = []
+_last: list[tuple[object, Any]] = []
 _canvas = FigureCanvasAgg()
 
 
 def result_of(call: Call) -> Any:
     """The last result is kept, for a moved mark, a click or a download."""
-    if not _last or _last[0][0] != call:
-        _last[:] = [(call, call.result())]
+    if not _last or _last[0][0] != call.essence:
+        _last[:] = [(call.essence, call.result())]
     return _last[0][1]
 
 
@@ -80,10 +80,9 @@ def picture(recipe: Recipe) -> Picture:
     if isinstance(result, FixedPoints):
         table = "".join(table.html() for table in summary.tables)
         return replace(shown, caption=f"Found: {summary.facts['found']}", table=table)
-    # On the page the legend need not name the rule.
-    figure = figures.figure(
-        result, size=SIZE, **recipe.drawing, **({"label": ""} if isinstance(result, Run) else {})
-    )
+    # On the page a legend need not name the rule.
+    brief = {"label": result.form.upper()} if isinstance(result, Run) else {}
+    figure = figures.figure(result, size=SIZE, **recipe.drawing, **brief)
     shown = replace(shown, png=_png(figure))
     if isinstance(result, Run):
         facts = (

@@ -39,6 +39,15 @@ class Call:
     keywords: Mapping[str, Any]
     vary: Mapping[str, Axis] = field(default_factory=dict)
 
+    @property
+    def essence(self) -> object:
+        """What the result depends on: not the present value of an eigenvalue that is varied."""
+        source = self.setup.source
+        held: object = source
+        if isinstance(source, tuple):
+            held = [None if f"lambda{i + 1}" in self.vary else value for i, value in enumerate(source)]
+        return replace(self, setup=replace(self.setup, source=None)), held, list(self.vary)
+
     def result(self) -> Result:
         system = self.setup.system()
         if self.vary:

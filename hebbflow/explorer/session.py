@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import functools
 import tempfile
 from collections.abc import Callable, Mapping
@@ -44,6 +45,7 @@ class Session:
         self._edits: dict[tuple[str, str], Edit] = {}
         self._refused_rule: Edit | None = None
         self._is_upload_refused = False
+        self._in_hand: tuple[str, str] | None = None
         self._editing: asyncio.Task[None] | None = None
         self._worker = Worker()
         self._uploads: tempfile.TemporaryDirectory[str] | None = None
@@ -74,7 +76,11 @@ class Session:
         """Queue an edit, in place of any from the same control that is still waiting."""
         self._edits.pop((group, control), None)
         self._edits[group, control] = edit
-        self._editing = self._editing or asyncio.create_task(self._apply_edits())
+        if self._editing is None:
+            self._editing = asyncio.create_task(self._apply_edits())
+            self._changed()
+        elif self._in_hand == (group, control):
+            self._worker.hurry()
 
     def choose(self, group: str, **fields: Any) -> None:
         self.edit(group, ",".join(fields), functools.partial(replace, **fields))
@@ -128,7 +134,7 @@ class Session:
         if call.vary:
             self.move(dict(zip(call.vary, place, strict=True)))
             return
-        start = await view.worker.call(pictures.start_at, call, place)
+        start = await view.worker.call(pictures.start_at, call, place, firm=True)
 
         def edit(scene: Scene) -> Scene:
             is_same = replace(scene.setup(), params={}) == replace(call.setup, params={})
@@ -147,7 +153,7 @@ class Session:
             raise HebbflowError("there is no such file to download")
         recipe = view.answer.recipe
         if kind in FIGURE_KINDS:
-            return f"{name}.{kind}", await view.worker.call(pictures.figure_file, recipe, kind)
+            return f"{name}.{kind}", await view.worker.call(pictures.figure_file, recipe, kind, firm=True)
         return f"{name}.{kind}", (recipe.python() if kind == "py" else recipe.command()).encode()
 
     async def idle(self) -> None:
@@ -167,10 +173,11 @@ class Session:
 
     async def _apply_edits(self) -> None:
         while self._edits:
-            group, _ = key = next(iter(self._edits))
-            await self._apply(group, self._edits.pop(key))
+            group, _ = self._in_hand = next(iter(self._edits))
+            with contextlib.suppress(TimeoutError):  # a later edit has taken its place
+                await self._apply(group, self._edits.pop(self._in_hand))
             if group == "sizes" and self._refused_rule:  # it may have been written for these
-                await self._apply("rule", self._refused_rule)
+                self._edits.setdefault(("rule", "rule"), self._refused_rule)
             if not self._edits:
                 self._editing = None
             self._changed()

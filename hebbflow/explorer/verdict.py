@@ -26,7 +26,7 @@ def find(setup: Setup, form: str, eta: float | None) -> Finding:
         if learns is None:
             return Finding("none", "No fixed point is reached from this start", (), solutions.notes)
         missing = f"No fixed point was found that has the units along the {learns.split()[0]} eigenvectors."
-        return Finding("none", "There is no learned solution", (missing,), solutions.notes)
+        return Finding("none", "No learned solution", (missing,), solutions.notes)
 
     rate = None if form == "dct" else functools.partial(map_rate, system, eta, start=system.start())
     z, verdict = solutions.best(rate)

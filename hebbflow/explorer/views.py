@@ -11,9 +11,6 @@ from hebbflow.explorer.workers import Worker
 
 T = TypeVar("T")
 
-PATIENCE = 1.0
-"""Seconds that work may go on for once it is stale. Quick work ends by itself, which animates a drag."""
-
 
 class View(Generic[T]):
     """It has an `answer` or else a `problem`, which is to an earlier question while it is `busy`."""
@@ -26,7 +23,6 @@ class View(Generic[T]):
         self.task: asyncio.Task[None] | None = None
         self._function, self._changed = function, changed
         self._question: tuple[Any, ...] | None = None
-        self._deadline: asyncio.Timeout | None = None
 
     def ask(self, *question: Any, after: asyncio.Task[None] | None = None, wait: float = 0) -> None:
         """Answer this unless it is the last question. The task `after` has a lead of `wait` seconds."""
@@ -35,8 +31,8 @@ class View(Generic[T]):
         self._question, self.busy = question, True
         if self.task is None or self.task.done():
             self.task = asyncio.create_task(self._follow(after, wait))
-        elif self._deadline and self._deadline.when() is None:
-            self._deadline.reschedule(asyncio.get_running_loop().time() + PATIENCE)
+        else:
+            self.worker.hurry()
 
     def refuse(self, problem: str) -> None:
         """There is no question to ask, for this reason."""
@@ -50,18 +46,17 @@ class View(Generic[T]):
     def _halt(self) -> None:
         if self.task:
             self.task.cancel()
-        self.task = self._deadline = None
+        self.task = None
 
     async def _follow(self, after: asyncio.Task[None] | None, wait: float) -> None:
         if after:
             await asyncio.wait([after], timeout=wait)
         while self.busy and (question := self._question) is not None:
             try:
-                async with asyncio.timeout(None) as self._deadline:
-                    self.answer, self.problem = await self.worker.call(self._function, *question), ""
+                self.answer, self.problem = await self.worker.call(self._function, *question), ""
             except TimeoutError:
                 continue
             except HebbflowError as error:
                 self.answer, self.problem = None, str(error)
-            self.busy, self._deadline = question != self._question, None
+            self.busy = question != self._question
             self._changed()

@@ -20,6 +20,9 @@ from hebbflow.errors import HebbflowError
 
 T = TypeVar("T")
 
+PATIENCE = 1.0
+"""Seconds that work may go on for once it is stale. Quick work ends by itself, which animates a drag."""
+
 
 class Worker:
     """One process, which makes one call at a time. Cancelling a call ends it, and the next starts another."""
@@ -28,23 +31,33 @@ class Worker:
         self._turn = asyncio.Lock()
         self._waiter = ThreadPoolExecutor(1)
         self._child: tuple[Any, Connection] | None = None
+        self._deadline: asyncio.Timeout | None = None
 
-    async def call(self, function: Callable[..., T], *arguments: Any) -> T:
-        """The function's value. Whatever goes wrong is raised as a HebbflowError."""
+    async def call(self, function: Callable[..., T], *arguments: Any, firm: bool = False) -> T:
+        """The value, or a HebbflowError. Unless the call is `firm`, `hurry` can end it in a TimeoutError."""
         async with self._turn:
             self._child = self._child or _started()
             loop, pipe = asyncio.get_running_loop(), self._child[1]
             try:
-                answer: T = await loop.run_in_executor(self._waiter, _ask, pipe, function, arguments)
-            except asyncio.CancelledError:
+                async with asyncio.timeout(None) as deadline:
+                    self._deadline = None if firm else deadline
+                    answer: T = await loop.run_in_executor(self._waiter, _ask, pipe, function, arguments)
+            except (asyncio.CancelledError, TimeoutError):
                 self.stop()
                 raise
             except (EOFError, OSError):
                 self.stop()
                 raise HebbflowError("the work was cut short, perhaps for lack of memory") from None
+            finally:
+                self._deadline = None
         if isinstance(answer, HebbflowError):
             raise answer
         return answer
+
+    def hurry(self) -> None:
+        """The call in hand is stale."""
+        if self._deadline and self._deadline.when() is None:
+            self._deadline.reschedule(asyncio.get_running_loop().time() + PATIENCE)
 
     def stop(self) -> None:
         if self._child:

@@ -42,6 +42,7 @@ export function render({ model }) {
     Object.assign(find(".table"), { innerHTML: table ?? "", hidden: !table });
     find(".notes").replaceChildren(...notes.map((textContent) => element("p", { textContent })));
     for (const [name, text] of Object.entries(texts)) find(`.${name}`).textContent = text;
+    for (const fading of card.getAnimations({ subtree: true })) fading.currentTime = 0;
   }
 
   const watchers = {

@@ -44,12 +44,12 @@ export function render({ model }) {
     if (String(sliders.map(({ name }) => name)) !== String([...bank.children].map(({ name }) => name))) {
       bank.replaceChildren(...sliders.map(newRow));
     }
-    sliders.forEach(({ value, low, high, enabled }, index) => {
-      const { inputs } = bank.children[index];
+    sliders.forEach(({ value, low, high, unused }, index) => {
+      const { inputs } = Object.assign(bank.children[index], { title: unused });
       const step = 10 ** Math.floor(Math.log10((high - low) / 80));
       Object.assign(inputs.knob, { min: low, max: high, step: short(step) });
       for (const [kind, number] of Object.entries({ value, low, high, knob: value })) {
-        Object.assign(inputs[kind], { value: short(number), disabled: !enabled });
+        Object.assign(inputs[kind], { value: short(number), disabled: Boolean(unused) });
       }
     });
   }

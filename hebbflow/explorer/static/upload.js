@@ -2,7 +2,7 @@
 
 export function render({ model }) {
   const label = document.createElement("label");
-  label.className = "upload";
+  label.className = "file";
   label.innerHTML = `<input type="file">Upload a data file <span class="hint">CSV, .npy, .npz or .mat, with a sample in each row</span>`;
   const input = label.firstChild;
   input.onchange = () => {
