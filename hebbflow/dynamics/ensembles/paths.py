@@ -1,23 +1,22 @@
-"""Carrying a batch through a set time or number of steps: by the engine, and stiff lanes by `solve_ivp`."""
+"""Carrying a batch through a set time or number of steps: by the engine, unless a lane is stiff."""
 
 from __future__ import annotations
 
-import threading
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hebbflow.dynamics.engine import Cancel, Cancelled, Lanes, Stop
+from hebbflow.dynamics.engine import Cancel, Lanes, Stop
 from hebbflow.dynamics.engine.forms import FLOW_EVALUATIONS
 from hebbflow.dynamics.ensembles.batch import RTOL, Batch, pieces, run_job
 from hebbflow.dynamics.ensembles.outcomes import attracted
+from hebbflow.dynamics.ensembles.stiff import Unfinished, solve_one, solve_together
 from hebbflow.dynamics.ensembles.workers import share
 from hebbflow.dynamics.points.flow import CHUNK, DENSE_LIMIT, Array, Flags, Index, length
 from hebbflow.dynamics.runs import rest
-from hebbflow.dynamics.runs.flow import integrate
-from hebbflow.dynamics.runs.path import Ending
 from hebbflow.dynamics.runs.status import Form
 
 STILL = 1e-15
@@ -25,9 +24,9 @@ STILL = 1e-15
 DRIFT = 1e-10
 """A flow rests once, at its present speed, it would move by this share of its size in all its time."""
 
-_SOLVER = threading.Lock()  # in some versions of SciPy, LSODA keeps its state in globals
 _FEW_STEPS = 1000  # a flow that needs no more is not worth stopping early
-_SOLVER_SECONDS = 0.2  # what solve_ivp takes for a stiff lane, and so what the engine may spend on it first
+_SOLVER_SECONDS = 0.2  # what solve_ivp takes for a stiff lane
+_FEW_LANES, _SMALL = 3, 64  # more stiff lanes than that, of at most so many coordinates, are solved together
 _LEAST_BUDGET = 20_000
 _SHRUNK = 1e-6  # an absolute tolerance past this share of the final state has been too coarse for it
 
@@ -37,7 +36,7 @@ def advance(
 ) -> Lanes:
     """The runs after `span` steps or, for a flow, that time. A flow's `record` holds fractions of it.
 
-    A lane is unfinished only if `solve_ivp` ran out of steps as well.
+    A lane is unfinished only if the implicit solvers ran out of steps as well.
     """
     if batch.form is not Form.DCT:
         return run_job(batch.job(span, record=record, rest=STILL), executor)
@@ -56,30 +55,49 @@ def _flow(batch: Batch, time: float | Array, record: ArrayLike, executor: Execut
     lanes = run_job(job, executor)
     if not len(long := np.flatnonzero(lanes.stop == Stop.UNFINISHED)):
         return lanes
+    size, span = batch.z.shape[-1], np.broadcast_to(time, batch.size)
+    # The engine may spend on a lane what an implicit method would.
+    seconds = _SOLVER_SECONDS * (min(size / _SMALL + 0.05, 1) ** 2 if len(long) > _FEW_LANES else 1)
     seconds_a_step = 12 * job.cost / (FLOW_EVALUATIONS + 12 * np.size(record))
-    budget = max(int(_SOLVER_SECONDS / seconds_a_step), _LEAST_BUDGET) + 2 * np.size(record)
+    budget = max(int(seconds / seconds_a_step), _LEAST_BUDGET) + 2 * np.size(record)
 
     def again(index: Index, drift: float) -> None:
         if len(index):
-            span = _of(time, index)
-            job = batch.take(index).job(span, record=record, rest=drift / span, budget=budget)
+            job = batch.take(index).job(span[index], record=record, rest=drift / span[index], budget=budget)
             _put(lanes, index, run_job(replace(job, cost=10 * job.cost), executor))
 
-    again(long, DRIFT if batch.z.shape[-1] <= DENSE_LIMIT else 0.0)
+    again(long, DRIFT if size <= DENSE_LIMIT else 0.0)
     again(_leaving(batch.moved(lanes.state), np.flatnonzero(lanes.stop == Stop.REST), executor), 0.0)
     lanes.t[:] = np.where(lanes.stop == Stop.REST, time, lanes.t)
-    stiff = np.flatnonzero(lanes.stop == Stop.UNFINISHED)
-    work = [
-        (batch.take(lane), _lane(lanes, lane), float(np.max(_of(time, lane))), np.asarray(record, float))
-        for lane in stiff[:, None]
-    ]
-    for lane, done in zip(stiff, share(_solve, work, executor, "Stiff runs", threads=False), strict=True):
-        _put(lanes, np.array([lane]), done)
+    _finish_stiff(batch, lanes, span, np.asarray(record, float), executor)
     return lanes
 
 
+def _finish_stiff(batch: Batch, lanes: Lanes, time: Array, record: Array, executor: Executor | None) -> None:
+    def solve(method: Callable[[Unfinished, Cancel], Lanes], parts: list[Index], threads: bool) -> None:
+        work = [Unfinished(batch.take(part), _lane(lanes, part), time[part], record) for part in parts]
+        for part, done in zip(
+            parts, share(method, work, executor, "Stiff runs", threads=threads), strict=True
+        ):
+            _put(lanes, part, done)
+
+    stiff, size = np.flatnonzero(lanes.stop == Stop.UNFINISHED), batch.z.shape[-1]
+    if len(stiff) > _FEW_LANES and size <= _SMALL:
+        before = _lane(lanes, stiff)
+        solve(solve_together, pieces(stiff, min(CHUNK // (8 * size**2), 1024)), threads=True)
+        # Long implicit steps damp the faint mode by which a run should leave a saddle.
+        ended = stiff[lanes.stop[stiff] == Stop.END]
+        held = _leaving(batch.moved(lanes.state), ended, executor)
+        _put(lanes, held, _lane(before, np.searchsorted(stiff, held)))
+    left = np.flatnonzero(lanes.stop == Stop.UNFINISHED)[:, None]
+    solve(solve_one, list(left[:1]), threads=False)
+    # To run out of steps takes solve_ivp many seconds, and is not worth seeing for each of many lanes.
+    if len(left) <= _FEW_LANES or lanes.stop[left[0, 0]] != Stop.UNFINISHED:
+        solve(solve_one, list(left[1:]), threads=False)
+
+
 def _leaving(batch: Batch, lanes: Index, executor: Executor | None) -> Index:
-    """Those of the lanes at rest that are only passing a saddle."""
+    """Those of the lanes that seem to rest, and are only passing a saddle."""
     lanes = np.setdiff1d(lanes, attracted(batch, lanes, executor))
     parts = pieces(lanes, CHUNK // batch.z.shape[-1] ** 2)
     departs = share(_departs, [batch.take(part) for part in parts], executor, "Checking rest")
@@ -87,34 +105,8 @@ def _leaving(batch: Batch, lanes: Index, executor: Executor | None) -> Index:
 
 
 def _departs(batch: Batch, cancel: Cancel) -> Flags:
-    return rest.departure_rate(batch.model, batch.z) > 0
-
-
-def _solve(work: tuple[Batch, Lanes, float, Array], cancel: Cancel) -> Lanes:
-    """Finish one lane from where the engine left it."""
-    batch, lane, time, record = work
-    model, origin, state = batch.model.select(0), float(lane.t[0]), lane.state[0]
-    due = np.flatnonzero(record * time > origin)
-    times = np.union1d(record[due] * time - origin, [time - origin])
-    with _SOLVER:
-        path = integrate(
-            model,
-            state,
-            time - origin,
-            t_eval=times,
-            rtol=batch.rtol,
-            atol=None if batch.atol is None else float(batch.tolerance.max()),
-            escape=float(batch.bound.max()),
-            stop=lambda t, z: cancel.is_set(),
-        )
-    if cancel.is_set():
-        raise Cancelled
-    stop = Stop.DIVERGED if path.escaped else Stop.UNFINISHED if path.ending is Ending.BUDGET else Stop.END
-    reached = due[: np.searchsorted(times, path.t[-1], side="right")]
-    states, stamps = lane.path.copy(), lane.path_t.copy()
-    states[0, reached], stamps[0, reached] = path.z[: len(reached)], record[reached] * time
-    end = time if stop is Stop.END else origin + path.t[-1]
-    return Lanes(np.array([stop], np.int8), path.z[-1:], np.array([end]), lane.k, states, stamps)
+    is_still = rest.distance_to_rest(batch.model, batch.z, batch.start) <= rest.REST
+    return is_still & (rest.departure_rate(batch.model, batch.z) > 0)
 
 
 def _of(span: float | Array, lanes: Index) -> float | Array:
