@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hebbflow.dynamics.points import sets
-from hebbflow.dynamics.points.flow import Array, Flags, Flow, Index, chunks, length
-from hebbflow.dynamics.points.newton import RESIDUAL, newton
+from hebbflow.dynamics.points.flow import Array, Flags, Flow, Index, RateAt, chunks, length
+from hebbflow.dynamics.points.newton import RESIDUAL, is_fixed, newton
 from hebbflow.dynamics.points.point import FixedPoint, classify, irregular
 from hebbflow.dynamics.points.scales import generic, linearise
 from hebbflow.dynamics.points.symmetry import Mirrors
@@ -20,7 +20,7 @@ __all__ = ["Census", "FixedPoint", "classify"]
 SAME, SAME_IF_DEGENERATE = 1e-7, 2e-2
 """Relative distances within which two points are one. A multiple root has only a few good digits."""
 
-MOST_POINTS, MOST_SETS = 2000, 48
+MOST_POINTS, MOST_SETS = 2000, 64
 """Places that a census holds, each with its copies by sign."""
 
 _UNCLAIMED, _NOWHERE = -1, -2
@@ -43,6 +43,10 @@ class Place:
     def is_set(self) -> bool:
         return len(self.members) > 1
 
+    @functools.cached_property
+    def is_line(self) -> bool:
+        return bool(np.linalg.matrix_rank((self.members - self.z) / self.scale, rtol=1e-9) == 1)
+
 
 @dataclass
 class Census:
@@ -50,7 +54,7 @@ class Census:
 
     flow: Flow
     mirrors: Mirrors = field(default_factory=Mirrors)
-    most_sets: int = MOST_SETS
+    most_walks: int = MOST_SETS  # along sets other than lines, which are cheap
     places: list[Place] = field(default_factory=list)
     overflowed: bool = False
 
@@ -69,6 +73,11 @@ class Census:
         owners[distinct] = self._place(z[distinct], scale[distinct])
         owner[found] = owners[first]
         return owner
+
+    def classify(self, rate: RateAt | None) -> tuple[FixedPoint, ...]:
+        """Each place with its stability, under the map if there is a rate."""
+        points, samples = [place.z for place in self.places], [place.members for place in self.places]
+        return classify(self.flow, points, samples, rate, [place.dimension for place in self.places])
 
     def _sharpened(self, z: Array) -> tuple[Array, Array]:
         """The roots and their scales. An entry that is within a root's own error of 0 is tried at 0.
@@ -107,7 +116,7 @@ class Census:
         # Where the field has a pole, as when a matrix that it inverts is singular, nothing is fixed.
         steep, kinked = irregular(self.flow, z)
         is_pole = steep & (kinked | degenerate)
-        owner = np.where(is_pole | ~np.isfinite(self.flow.field(z)).all(-1), _NOWHERE, _UNCLAIMED)
+        owner = np.where(is_pole | ~is_fixed(self.flow, z, 1e3 * RESIDUAL), _NOWHERE, _UNCLAIMED)
 
         def claim(index: int) -> None:
             place, free = self.places[index], owner == _UNCLAIMED
@@ -124,8 +133,11 @@ class Census:
         for index, place in enumerate(self.places):
             if place.is_set or place.degenerate:
                 claim(index)
-        for row in np.lexsort([at_origin & is_set, verdict.unstable]):
+        for row in np.lexsort([verdict.unstable, at_origin & (dimension > 0)]):
             if owner[row] != _UNCLAIMED:
+                continue
+            if dimension[row] and not is_set[row] and len(through := self._sets_through(z[row])) == 1:
+                owner[row] = through[0]
                 continue
             if self._is_full(is_set[row], attracts[row]):
                 self.overflowed = True
@@ -158,6 +170,11 @@ class Census:
         self.places.append(place)
         return len(self.places) - 1
 
+    def _sets_through(self, z: Array) -> list[int]:
+        """The places whose sets hold z, once for each copy."""
+        holders = [i for i, place in enumerate(self.places) if place.is_set and self._on(place, z[None])[0]]
+        return [index for index in holders for _ in self.places[index].copies]
+
     def _key(self, z: Array) -> Array:
         """A number that copies share, and that changes by no more than the state does."""
         return np.abs(self.mirrors.basis.enter(z)) @ np.abs(generic(z.shape[-1]))
@@ -186,7 +203,8 @@ class Census:
             return False
         rivals = [place for place in self.places if place.attracts == attracts and place.is_set == for_sets]
         if for_sets:
-            return sum(1 + len(place.extensions) for place in rivals) >= self.most_sets
+            walks = sum((not place.is_line) + len(place.extensions) for place in rivals)
+            return walks >= self.most_walks or len(rivals) >= MOST_SETS
         return len(rivals) >= MOST_POINTS
 
 

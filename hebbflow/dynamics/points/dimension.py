@@ -78,9 +78,10 @@ def _whole_kernel(flow: Flow, local: Local, inverse: Array, along: Array) -> Fla
         residual = flow.field(local.z + offset * local.scale) / local.terms
         error = length(residual)
         fixed: Flags = (error <= RESIDUAL / 10) & (length(offset) < 2 * STEP)
-        if (fixed | ~(error < 0.9 * previous)).all():
+        corrected = offset - times(inverse, residual)
+        if not (going := ~fixed & (error < 0.9 * previous) & (length(corrected) < 1)).any():
             break
-        offset, previous = offset - times(inverse, residual), error
+        offset, previous = np.where(going[:, None], corrected, offset), error
     return fixed
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array, Flags, Flow, chunks, flatten, length, take
-from hebbflow.dynamics.points.scales import EPS, linearise, plain_scale
+from hebbflow.dynamics.points.scales import EPS, Local, linearise, plain_scale
 
 RESIDUAL = 1e-13
 """The field, over the size of its terms, at which a point is fixed."""
@@ -39,6 +39,21 @@ def newton(flow: Flow, z: Array, *, steps: int = 60) -> Root:
             roots[index], converged[index], scale[index] = solve(part, guesses[index], steps)
         distance = np.where(converged, length((roots - guesses) / scale), np.inf)
     return Root(roots.reshape(*shape, guesses.shape[-1]), converged.reshape(shape), distance.reshape(shape))
+
+
+def is_fixed(flow: Flow, z: Array, tolerance: float = RESIDUAL) -> Flags:
+    """Which states are fixed as they stand."""
+    states, shape = flatten(flow, z)
+    fixed = np.zeros(len(states), dtype=bool)
+    with np.errstate(all="ignore"):
+        for index, part in chunks(flow, states, shape):
+            fixed[index] = _at_rest(linearise(part, states[index]), tolerance)
+    return fixed.reshape(shape)
+
+
+def _at_rest(local: Local, tolerance: float = RESIDUAL) -> Flags:
+    small = (length(local.residual) <= tolerance) & np.isfinite(local.terms).all(-1)
+    return np.asarray(small | ~local.field.any(-1))
 
 
 def damped_step(matrix: Array, residual: Array) -> Array:
@@ -82,7 +97,7 @@ def _dense(flow: Flow, guesses: Array, steps: int) -> tuple[Array, Flags, Array]
         local = linearise(take(flow, active), z[active])
         matrix, residual = local.matrix, local.residual
         error = length(residual)
-        converged[active] = (error <= RESIDUAL) & np.isfinite(local.terms).all(-1) | ~local.field.any(-1)
+        converged[active] = _at_rest(local)
         scale[active] = local.scale
         moving = (error > EPS / 4) & np.isfinite(error + matrix.sum((-2, -1)))
         previous[active[~moving]] = 0

@@ -42,16 +42,21 @@ class FixedPoint:
 
 @np.errstate(all="ignore")
 def classify(
-    flow: Flow, points: list[Array], samples: list[Array], rate: RateAt | None
+    flow: Flow,
+    points: list[Array],
+    samples: list[Array],
+    rate: RateAt | None,
+    dimensions: list[int] | None = None,
 ) -> tuple[FixedPoint, ...]:
-    """Judge each point, and its set by a sample of the members."""
+    """Judge each point, and its set by a sample of the members. `dimensions` are the sets', if known."""
     if not points:
         return ()
     z = np.concatenate([points, *samples])
     ends = np.cumsum([len(points), *map(len, samples)])
-    distinct, back = np.unique(z, axis=0, return_inverse=True)
+    distinct, first, back = np.unique(z, axis=0, return_index=True, return_inverse=True)
+    known = None if dimensions is None else np.r_[dimensions, np.repeat(dimensions, np.diff(ends))][first]
     eta = None if rate is None else np.broadcast_to(rate(distinct), len(distinct))
-    verdict = _tidied(judge(flow, distinct, eta))
+    verdict = _tidied(judge(flow, distinct, eta, known))
     back, kinked = back.ravel(), irregular(flow, distinct)[1]
     stability = np.where(kinked, Stability.MARGINAL.value, verdict.stability)[back]
     multipliers = None if rate is None else verdict.multipliers

@@ -14,7 +14,6 @@ import numpy as np
 from hebbflow.dynamics.points.flow import (
     DENSE_LIMIT,
     Array,
-    Flags,
     Flow,
     Index,
     chunks,
@@ -75,7 +74,9 @@ def linearise(flow: Flow, z: Array) -> Local:
     norms, speeds = _norms(z, states), _norms(field, states)
     size = np.where(norms > 0, norms, 1.0)
     if states.shape[1] > 1:
-        size = _sizes(norms, coupling, _is_proportional(z, field, jacobian, states))
+        # (rows, states, states): the size of each state's field less what is linear in each state.
+        excess = _norms((field[..., None] - (jacobian * z[:, None, :]) @ states).mT, states).mT
+        size = _sizes(norms, speeds, coupling, excess)
     response, mismatch = _probe(flow, z, field, jacobian, size)
 
     # A state that is nearly at rest by its own measure is no zero, however small it is beside the others.
@@ -86,9 +87,8 @@ def linearise(flow: Flow, z: Array) -> Local:
         fits = (bend < ROUGH).all(-1) & (~overblown[rows] | (bend > LINEAR)).all(-1)
         size[rows[fits]], response[rows[fits]], mismatch[rows[fits]] = own[fits], change[fits], bend[fits]
 
-    small = np.flatnonzero(
-        (np.fmax.reduce(mismatch, axis=-1) < LINEAR) | (~z.any(-1) & jacobian.any((-2, -1)))
-    )
+    is_linear = np.fmax.reduce(mismatch, axis=-1) < LINEAR
+    small = np.flatnonzero(is_linear | (~z.any(-1) & jacobian.any((-2, -1))))
     if len(small):
         size[small] = _grown(take(flow, small), z[small], field[small], jacobian[small], size[small])
         response[small], mismatch[small] = _probe(
@@ -145,7 +145,7 @@ def generic(*shape: int) -> Array:
 def _faint(flow: Flow, rates: Array) -> Index:
     """Where a rule's rates are so far under Q's that its terms may be cancelling, as they do for Q = I."""
     largest = np.max(getattr(flow, "eigenvalues", ()), axis=-1, initial=0)
-    return np.flatnonzero(rates.min(-1) < 1e-12 * largest)
+    return np.flatnonzero(rates.min(-1) < 1e-10 * largest)
 
 
 def _summed(model: Any, z: Array) -> Array:
@@ -173,23 +173,23 @@ def _norms(values: Array, states: Array) -> Array:
     return norms
 
 
-def _sizes(norms: Array, coupling: Array, proportional: Flags) -> Array:
+def _sizes(norms: Array, speeds: Array, coupling: Array, excess: Array) -> Array:
     """A state is as large as its norm, or as it must be to move another state as much as the rest do."""
     largest = norms.max(-1, keepdims=True)
     largest = np.where(largest > 0, largest, 1.0)
     others = 1 - np.eye(norms.shape[-1])
     rest = (coupling * norms[:, None, :]) @ others
-    tells = (others * coupling > 0) & (rest > 0) & ~proportional
+    # A field that is a multiple of a state cannot tell that state's size.
+    tells = (others * coupling > 0) & (rest > 0) & (excess >= speeds[..., None] / 100)
     influence = np.where(tells, rest / coupling, np.inf).min(-2)
-    size = np.maximum(norms, np.where(influence <= 10 * np.maximum(largest, 1), influence, largest))
+    is_told = influence <= 10 * np.maximum(largest, 1)
+    size = np.maximum(norms, np.where(is_told, influence, largest))
+    # Failing that, a state that the others drive is as large as they make it.
+    drive, decay = times(others * coupling, size), coupling.diagonal(0, -2, -1)
+    is_driven = ~is_told & (drive > 0) & (excess.diagonal(0, -2, -1) > drive / 100)
+    size = np.where(is_driven, np.clip(drive / decay, norms, size), size)
     # States of like size share a unit. If each had its own, Newton's steps on u v = 0 would shrink both.
     return np.where(size > largest / 10, np.maximum(size, largest), size)
-
-
-def _is_proportional(z: Array, field: Array, jacobian: Array, states: Array) -> Flags:
-    """(rows, states, states): where one's field is a multiple of another, and so cannot tell its size."""
-    excess = field[..., None] - (jacobian * z[:, None, :]) @ states
-    return _norms(excess.mT, states).mT < _norms(field, states)[..., None] / 100
 
 
 def _probe(flow: Flow, z: Array, field: Array, jacobian: Array, size: Array) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import itertools
@@ -10,13 +11,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hebbflow.dynamics.points.census import MOST_POINTS, MOST_SETS, Census
+from hebbflow.dynamics.points.census import MOST_SETS, Census
+from hebbflow.dynamics.points.diagonal import Diagonal, diagonal
 from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array, RateAt
 from hebbflow.dynamics.points.learned import one_start
 from hebbflow.dynamics.points.listing import FixedPoints, in_groups
-from hebbflow.dynamics.points.point import FixedPoint, classify
+from hebbflow.dynamics.points.point import FixedPoint
 from hebbflow.dynamics.points.seeds import eigenvector_seeds, random_seeds
-from hebbflow.dynamics.points.symmetry import MOST_COPIES, Change, Mirrors, other_guesses, unsigned
+from hebbflow.dynamics.points.symmetry import (
+    MOST_COPIES,
+    Change,
+    Mirrors,
+    next_eigenvector,
+    other_guesses,
+    unsigned,
+)
 from hebbflow.dynamics.points.verdict import map_rate, steady_rate
 from hebbflow.dynamics.values import as_generator
 from hebbflow.errors import HebbflowError
@@ -27,6 +36,7 @@ if TYPE_CHECKING:
 MOST_STARTS = 20_000
 MOST_LISTED = 5000
 
+_UNTHREADED = 20  # coordinates up to which BLAS uses one thread anyway
 _RUNS = 6  # of the flow, from random starts
 
 
@@ -51,42 +61,61 @@ def fixed_points(
         raise HebbflowError(f"starts must be a whole number from 0 to {MOST_STARTS}, not {starts!r}")
     first = one_start(model, start, generator)
     rate, rate_text = rate_of(model, form, eta, None if start is None else first)
-    budget = int(np.clip(4e5 / size**2, 8, 2000))
+    frame = diagonal(model)
+    turned_rate = None if rate is None else lambda z: rate(frame.leave(z))
+    with np.errstate(all="ignore"), _one_thread(size):
+        census, searched, doubts = _search(
+            frame.model, frame.enter(first), turned_rate, int(starts), generator
+        )
+        groups, left_out = _with_copies(frame, census, turned_rate)
+    if left_out:
+        doubts.append(f"the last {left_out} that were found are left out, to keep it to {MOST_LISTED}")
+    return FixedPoints(model, groups, rate_text, searched, tuple(doubts))
 
-    with np.errstate(all="ignore"):
-        aligned, possible = eigenvector_seeds(model, first, budget, generator)
-        typical = aligned[0] if len(aligned) else first
-        most_sets = int(np.clip(8e3 / size**2, 3, MOST_SETS))
-        census = Census(model, Mirrors.of(model, typical, rate), most_sets)
-        changes = other_guesses(model, typical)
-        census.add(np.vstack([aligned, np.zeros(size), first]))
-        changed = _add_changed(census, changes, 0, budget)
-        expected = len(census.places)
-        scattered = random_seeds(model, typical, starts, generator)
-        owners = census.add(scattered)
-        lone = _any_lone(model, [census.places[owner].z for owner in owners[owners >= expected]])
-        # Among many saddles, Newton's method may miss what attracts. The flow does not.
-        if starts and (lone or not any(place.attracts for place in census.places)):
-            census.add(_ends(model, np.vstack([first, scattered[: _RUNS * lone]])))
-        changed &= _add_changed(census, changes, expected, budget)
-    groups, left_out = _with_copies(model, census, rate)
 
-    doubts = [
-        (
-            len(aligned) < possible,
-            f"only {len(aligned)} of the {possible} ways to put units on eigenvectors were tried",
+def _search(
+    model: Model, first: Array, rate: RateAt | None, starts: int, rng: np.random.Generator
+) -> tuple[Census, dict[str, int], list[str]]:
+    """What is found, the number of starts of each kind, and the reasons to think that some are missing."""
+    size = model.layout.size
+    budget, walks = int(np.clip(4e5 / size**2, 8, 2000)), int(np.clip(8e3 / size**2, 2, MOST_SETS))
+    aligned, possible = eigenvector_seeds(model, first, budget, rng)
+    typical = aligned[0] if len(aligned) else first
+    census, changes = Census(model, Mirrors.of(model, typical, rate), walks), other_guesses(model, typical)
+    census.add(np.vstack([aligned, np.zeros(size), first]))
+    changed, expected = _add_changed(census, changes, 0, budget), len(census.places)
+
+    scattered = random_seeds(model, typical, starts, rng)
+    owners = census.add(scattered)
+    lone = _any_lone(model, [census.places[owner].z for owner in owners[owners >= expected]])
+    # Among many saddles, Newton's method may miss what attracts. The flow does not.
+    if starts and (lone or not any(place.attracts for place in census.places)):
+        census.add(_ends(model, np.vstack([first, scattered[: _RUNS * lone]])))
+    changed &= _add_changed(census, [*changes, *next_eigenvector(model)], expected, budget)
+
+    doubts = {
+        f"only {len(aligned)} of the {possible} ways to put units on eigenvectors were tried": (
+            len(aligned) < possible
         ),
-        (
-            not changed or any(len(place.copies) >= MOST_COPIES for place in census.places),
-            "not every change of signs or order was tried",
+        "not every change of signs or order was tried": (
+            not changed or any(len(place.copies) >= MOST_COPIES for place in census.places)
         ),
-        (census.overflowed, f"the search stops at {MOST_POINTS} points or {most_sets} sets, copies apart"),
-        (left_out, f"the last {left_out} that were found are left out, to keep it to {MOST_LISTED}"),
-        (lone, "some were reached from one random start only, so more starts may find more"),
-        (not starts, "no random start was tried"),
-    ]
-    searched = {"on eigenvectors": len(aligned), "at random": int(starts)}
-    return FixedPoints(model, groups, rate_text, searched, tuple(words for holds, words in doubts if holds))
+        "there are more sets or points than the search has room for": census.overflowed,
+        "some were reached from one random start only, so more starts may find more": lone,
+        "no random start was tried": not starts,
+    }
+    searched = {"on eigenvectors": len(aligned), "at random": starts}
+    return census, searched, [words for words, holds in doubts.items() if holds]
+
+
+def _one_thread(size: int) -> contextlib.AbstractContextManager[Any]:
+    """On many small matrices BLAS's threads gain nothing, and on a busy machine they wait for each other."""
+    if size <= _UNTHREADED:
+        return contextlib.nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    limits: contextlib.AbstractContextManager[Any] = threadpool_limits(1, "blas")
+    return limits
 
 
 def rate_of(
@@ -149,17 +178,16 @@ def _ends(model: Model, starts: Array) -> Array:
 
 
 def _with_copies(
-    model: Model, census: Census, rate: RateAt | None
+    frame: Diagonal, census: Census, rate: RateAt | None
 ) -> tuple[tuple[tuple[FixedPoint, ...], ...], int]:
     """The groups to list, and how many points do not fit. A copy shares its original's verdict."""
-    places = census.places
-    points = classify(model, [place.z for place in places], [place.members for place in places], rate)
+    model, places = frame.model, census.places
+    points = census.classify(rate)
 
     def copies(index: int) -> Iterator[FixedPoint]:
-        point, signs = points[index], places[index].copies[1:]
-        yield point
-        for z, *members in census.mirrors.apply(signs[:, None], np.vstack([point.z, point.members])):
-            yield dataclasses.replace(point, state=model.layout.unpack(z), z=z, members=np.array(members))
+        point, signs = points[index], places[index].copies[:, None]
+        for z in frame.leave(census.mirrors.apply(signs, np.vstack([point.z, point.members]))):
+            yield dataclasses.replace(point, state=model.layout.unpack(z[0]), z=z[0], members=z[1:])
 
     groups, room = [], MOST_LISTED
     for group in in_groups(model, points):

@@ -6,7 +6,7 @@ import numpy as np
 
 from hebbflow.dynamics.points.dimension import STEP, is_null, neighbours
 from hebbflow.dynamics.points.flow import Array, Flags, Flow, length, times
-from hebbflow.dynamics.points.newton import newton
+from hebbflow.dynamics.points.newton import is_fixed, newton
 from hebbflow.dynamics.points.scales import generic, linearise
 
 STRIDE = 0.23
@@ -32,7 +32,7 @@ def members(flow: Flow, z: Array, scale: Array, dimension: int) -> Array:
     if len(multiples):
         return multiples
     tangent = _curve_tangent(flow, z, scale)
-    if len(line := _straight(flow, z, tangent * scale)) == 2 * len(_MULTIPLES):
+    if len(line := _straight(flow, z, tangent * scale)) > len(_MULTIPLES):
         return line
     ahead, behind = _walk(flow, z, scale, 1, np.array([tangent, -tangent]), steps=48)
     curve = np.concatenate([behind[::-1], ahead[1:]])
@@ -74,10 +74,13 @@ def _within_span(points: Array, sample: Array) -> Flags:
 
 
 def _lie_on(flow: Flow, points: Array, sample: Array, scale: Array, dimension: int) -> Flags:
+    if dimension > 1:  # far out a set's folds lie close together, so the points first come in along theirs
+        inward = points * scale / _units(points, scale)
+        points = _approach(flow, points, inward, scale, dimension)[0]
     units = _units(points, scale)
     offsets = (points[:, None] - sample) / units[:, None]
     if dimension > 1:
-        return _can_reach(flow, sample[length(offsets).argmin(-1)], points, scale, dimension)
+        return _approach(flow, sample[length(offsets).argmin(-1)], points, scale, dimension)[1]
     chords = np.diff(sample, axis=0, append=sample[-1:]) / units[:, None]
     along = np.clip(np.nan_to_num((offsets * chords).sum(-1) / length(chords) ** 2), 0, 1)
     on: Flags = length(offsets - along[..., None] * chords).min(-1) <= ON_CURVE
@@ -95,12 +98,12 @@ def _straight(flow: Flow, origin: Array, direction: Array) -> Array:
     A rule that keeps its norm has such lines, and so has one in which a unit can fall silent.
     """
     rays = np.array([origin + sign * _MULTIPLES[::sign, None] * direction for sign in (-1, 1)])
-    near = np.abs(np.log10(_MULTIPLES)) == 1
-    if not (direction.any() and newton(flow, rays[:, near], steps=1).converged.any()):
+    near = np.isclose(np.abs(np.log10(_MULTIPLES)), 0.75)
+    if not (direction.any() and is_fixed(flow, rays[:, near]).all(-1).any()):
         return np.empty((0, len(origin)))
     # A pole may puncture the line, and far out rounding may hide it.
-    fixed = newton(flow, rays, steps=1).converged
-    return np.concatenate([np.empty((0, len(origin))), *rays[fixed.mean(-1) > 0.9]])
+    fixed = is_fixed(flow, rays)
+    return np.asarray(rays[fixed & (fixed.mean(-1, keepdims=True) > 0.9)])
 
 
 def _curve_tangent(flow: Flow, z: Array, scale: Array) -> Array:
@@ -171,11 +174,12 @@ def _have_met(ahead: list[Array], behind: list[Array], scale: Array) -> bool:
     )
 
 
-def _can_reach(flow: Flow, here: Array, targets: Array, scale: Array, dimension: int) -> Flags:
-    """Walk towards each target until it is reached, or the set leads no nearer."""
+def _approach(flow: Flow, here: Array, targets: Array, scale: Array, dimension: int) -> tuple[Array, Flags]:
+    """Walk towards each target while the set leads nearer: where each walk ends, and whether it arrived."""
     here, stride = here.copy(), np.full(len(here), STRIDE)
-    arrived, active = np.zeros(len(here), dtype=bool), np.arange(len(here))
-    for _ in range(60):
+    arrived = length((targets - here) / scale) <= ON_CURVE / 5
+    active = np.flatnonzero(~arrived)
+    for _ in range(60 if len(active) else 0):
         units = _units(here[active], scale)
         gap = (targets[active] - here[active]) / units
         tangents = _tangents(flow, here[active], units, dimension)
@@ -188,4 +192,4 @@ def _can_reach(flow: Flow, here: Array, targets: Array, scale: Array, dimension:
         step *= np.minimum(1, stride[active] / length(step))[:, None]
         here[active], good = _advance(flow, here[active], step, units[going])
         stride[active] = np.where(good, np.minimum(1.5 * stride[active], STRIDE), stride[active] / 3)
-    return arrived
+    return here, arrived

@@ -74,7 +74,8 @@ class Mirrors:
         return Mirrors(basis, list(itertools.compress(mirrors.signs, kept)))
 
     def apply(self, signs: Array, z: Array) -> Array:
-        return self.basis.leave(self.basis.enter(z) * signs) + 0.0
+        changed = self.basis.leave(self.basis.enter(z) * signs) + 0.0
+        return np.where((signs > 0).all(-1, keepdims=True), z, changed)
 
     def copies(self, z: Array, scale: Array, holds: Callable[[Array], Flags] | None = None) -> Array:
         """The signs that give each distinct copy of z once, or of the set through z that `holds` tests."""
@@ -105,6 +106,18 @@ def other_guesses(model: Model, typical: Array) -> list[Change]:
         *itertools.compress(negations, ~_commute(model, negations, typical, None)),
         *itertools.compress(exchanges, _commute(model, exchanges, typical, None)),
     ]
+
+
+def next_eigenvector(model: Model) -> list[Change]:
+    """What a rule does on one eigenvector it often does on the next."""
+    basis = Eigenbasis.of(model)
+
+    def shifted(z: Array) -> Array:
+        entries = basis.enter(z)
+        entries[..., basis.rows] = entries[..., np.roll(basis.rows, 1, axis=0)]
+        return basis.leave(entries)
+
+    return [shifted] if basis.rows.size else []
 
 
 def _commute(model: Model, changes: Sequence[Change], typical: Array, rate: RateAt | None) -> Flags:

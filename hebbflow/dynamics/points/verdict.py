@@ -112,16 +112,22 @@ class Verdict:
             return np.log1p(excess) / 2, np.abs(self.eta[..., None]) * self.tolerance
 
 
-def judge(flow: Flow, z: Array, eta: Array | float | None = None) -> Verdict:
-    """The verdict at each fixed point in z. It is marginal where the Jacobian is not finite."""
+def judge(flow: Flow, z: Array, eta: Array | float | None = None, dimension: Index | None = None) -> Verdict:
+    """The verdict at each fixed point in z. It is marginal where the Jacobian is not finite.
+
+    `dimension` saves the search for a set through each point, if that is known.
+    """
     points, shape = flatten(flow, z)
     require_memory(4 * points.size, "the eigenvalues", "use a coarser grid")
     eigenvalues = np.full(points.shape, np.nan, dtype=complex)
     transverse, tolerance = np.ones(points.shape, dtype=bool), np.zeros(points.shape)
-    analyse = _dense if points.shape[-1] <= DENSE_LIMIT else _matrix_free
     with np.errstate(all="ignore"):
         for index, part in chunks(flow, points, shape):
-            eigenvalues[index], transverse[index], tolerance[index] = analyse(part, points[index])
+            eigenvalues[index], transverse[index], tolerance[index] = (
+                _dense(part, points[index], None if dimension is None else dimension.ravel()[index])
+                if points.shape[-1] <= DENSE_LIMIT
+                else _matrix_free(part, points[index])
+            )
     eigenvalues[~transverse] = 0
     order = np.argsort(-eigenvalues, axis=-1)
     full = (*shape, points.shape[-1])
@@ -155,38 +161,39 @@ def steady_rate(model: Model, eta: float | str | Rate | None) -> Rate:
     return rate
 
 
-def _dense(flow: Flow, z: Array) -> tuple[Spectrum, Flags, Array]:
+def _dense(flow: Flow, z: Array, dimension: Index | None) -> tuple[Spectrum, Flags, Array]:
     local = linearise(flow, z)
     eigenvalues = _eigenvalues(local.jacobian)
-    fastest = (local.terms / local.scale).max(-1, keepdims=True)
+    sizes, fastest = np.abs(eigenvalues), (local.terms / local.scale).max(-1, keepdims=True)
     tolerance = np.broadcast_to(ZERO * fastest, z.shape).copy()
     transverse = np.ones(z.shape, dtype=bool)
 
-    tiny = _may_be_zero(eigenvalues / fastest, length(local.residual))
+    error = np.clip(1e3 * length(local.residual), ALONG_SET, 1e-6)[:, None] * fastest
+    split = _split_zeros(eigenvalues, error, DOUBTFUL * fastest)
+    tiny = split | (sizes <= error)
     if len(rows := np.flatnonzero(tiny.any(-1))):
-        rank = np.abs(eigenvalues[rows]).argsort(-1).argsort(-1)
-        transverse[rows] = ~tiny[rows] | (rank >= set_dimension(take(flow, rows), local[rows])[:, None])
-    doubtful = np.where(
-        transverse, np.abs(eigenvalues.real) <= DOUBTFUL * fastest, np.abs(eigenvalues) > tolerance
-    )
+        count = set_dimension(take(flow, rows), local[rows]) if dimension is None else dimension[rows]
+        transverse[rows] = ~tiny[rows] | (sizes[rows].argsort(-1).argsort(-1) >= count[:, None])
+    doubtful = np.where(transverse, np.abs(eigenvalues.real) <= DOUBTFUL * fastest, sizes > tolerance)
     if len(rows := np.flatnonzero(doubtful.any(-1))):
         tolerance[rows] += 10 * _uncertainty(take(flow, rows), local[rows], eigenvalues[rows])
+    # A set needs a zero. If none of these is one, they are all one zero that rounding has split.
+    hides_zero = (split & ~transverse & (sizes > tolerance)).any(-1, keepdims=True)
+    tolerance = np.where(split & hides_zero, np.maximum(tolerance, 2 * sizes), tolerance)
     # An eigenvalue that is known not to be zero always counts, however like a set its direction looks.
-    return eigenvalues, transverse | (np.abs(eigenvalues) > tolerance), tolerance
+    return eigenvalues, transverse | (sizes > tolerance), tolerance
 
 
-def _may_be_zero(relative: Spectrum, residual: Array) -> Flags:
-    """Rounding e moves a simple zero by e, and splits a defective one into k roots of size e^(1/k).
-
-    Their sum is still as small as e, which tells them from slow rates.
-    """
-    error = np.clip(1e3 * residual, ALONG_SET, 1e-6)[:, None]
-    sizes = np.abs(relative)
-    order = sizes.argsort(-1)
-    least = np.take_along_axis(relative, order, -1)
-    cancel = (np.abs(least.cumsum(-1)) <= error) & (np.abs(least) <= DOUBTFUL)
-    tiny: Flags = sizes <= np.maximum(error, np.where(cancel, np.abs(least), 0).max(-1, keepdims=True))
-    return tiny
+def _split_zeros(eigenvalues: Spectrum, error: Array, largest: Array) -> Flags:
+    """Rounding e splits a defective zero into k roots of size e^(1/k), whose sum is still as small as e."""
+    sizes = np.abs(eigenvalues)
+    split = np.zeros(sizes.shape, dtype=bool)
+    if len(rows := np.flatnonzero((sizes <= largest).sum(-1) > 1)):
+        least = np.take_along_axis(eigenvalues[rows], sizes[rows].argsort(-1), -1)
+        cancel = np.abs(least.cumsum(-1)) < np.minimum(error[rows], 1e-3 * np.abs(least))
+        edge = np.where(cancel & (np.abs(least) <= largest[rows]), np.abs(least), -1).max(-1, keepdims=True)
+        split[rows] = sizes[rows] <= edge
+    return split
 
 
 def _uncertainty(flow: Flow, local: Local, eigenvalues: Spectrum) -> Array:

@@ -12,7 +12,7 @@ from hebbflow.dynamics.points.census import Census
 from hebbflow.dynamics.points.flow import Array, Flags, Flow, RateAt, length, times
 from hebbflow.dynamics.points.newton import newton
 from hebbflow.dynamics.points.point import FixedPoint, classify
-from hebbflow.dynamics.points.scales import generic, membership
+from hebbflow.dynamics.points.scales import generic, membership, plain_scale
 from hebbflow.dynamics.points.sets import is_ordered
 from hebbflow.dynamics.points.verdict import Stability
 
@@ -31,7 +31,10 @@ class Section:
 
     @staticmethod
     def through(flow: Flow, z: Array, basis: Array, labels: tuple[str, ...]) -> Section:
-        return Section(flow, basis, z - z @ basis.T @ basis, labels)
+        origin = z - z @ basis.T @ basis
+        return Section(
+            flow, basis, np.where(np.abs(origin) <= 1e-14 * plain_scale(flow, z), 0.0, origin), labels
+        )
 
     @property
     def layout(self) -> Section:
@@ -87,8 +90,8 @@ class Section:
         kept: list[tuple[Array, Array]] = []
         for point, sample in zip(points, samples, strict=True):
             roots, fixed = self._polished(np.vstack([point, sample]))
-            if fixed.all():
-                kept.append((roots[0], roots[1:]))
+            if fixed[0] and fixed.mean() > 0.9:
+                kept.append((roots[0], roots[1:][fixed[1:]]))
             else:  # the section's own flow rests along a curve, and the whole system only here and there
                 kept += [(root, root[None]) for root in np.unique(roots[fixed], axis=0)]
         return self._judged([point for point, _ in kept], [sample for _, sample in kept], rate)
