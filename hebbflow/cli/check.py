@@ -8,9 +8,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import hebbflow as hf
+from hebbflow.cli.formulas import require_one_format
 from hebbflow.cli.options import Json, Latex, Seed
 from hebbflow.cli.output import print_json, printable
-from hebbflow.errors import HebbflowError
 
 NOT_SHOWN = 1
 """The exit status when a step is refuted or undecided."""
@@ -24,8 +24,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Check each step of a derivation, for every matrix size."""
-    if latex and json:
-        raise HebbflowError("give --latex or --json, not both: the JSON has each step's LaTeX")
+    require_one_format(latex, json)
     checked = hf.check(file, time_limit=time_limit, rng=seed)
     if json:
         print_json(checked.to_dict())

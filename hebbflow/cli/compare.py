@@ -7,9 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import hebbflow as hf
+from hebbflow.cli.formulas import emit_formula, require_one_format
 from hebbflow.cli.options import Json, Latex, Seed, assignments
-from hebbflow.cli.output import emit, note
-from hebbflow.errors import HebbflowError
 
 _RULE = "A catalogue name, a file, or the rule's text."
 
@@ -29,13 +28,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Compare two rules' averages: the same, rescaled or different."""
-    if latex and json:
-        raise HebbflowError("give --latex or --json, not both")
+    require_one_format(latex, json)
     rule = hf.rule(first) if substitute is None else hf.rule(first).substitute(substitute)
     comparison = hf.compare(rule, second, assignments(set), time_limit=time_limit, rng=seed)
-    if latex:
-        for words in comparison.notes:
-            note(words)
-        print(f"\\[ {comparison.latex()} \\]")
-    else:
-        emit(comparison, json)
+    emit_formula(comparison, latex, json)

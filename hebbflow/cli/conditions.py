@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 import hebbflow as hf
+from hebbflow.cli.formulas import emit_formula, require_one_format
 from hebbflow.cli.options import Json, Latex, RuleName, Units, assignments, numbers
-from hebbflow.cli.output import emit, note
 from hebbflow.errors import HebbflowError
 
 
@@ -34,8 +34,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Derive, in closed form, when the learned solution is stable."""
-    if latex and json:
-        raise HebbflowError("give one of --latex and --json")
+    require_one_format(latex, json)
     settings = list(set or ())
     if eta is not None:
         settings.append(f"eta={eta}")
@@ -54,9 +53,4 @@ def command(
         learns=learns,
         time_limit=time_limit,
     )
-    if not latex:
-        emit(result, json)
-        return
-    for words in result.notes:
-        note(words)
-    print(f"\\[ {result.latex()} \\]")
+    emit_formula(result, latex, json)

@@ -26,8 +26,8 @@ class Clock:
     def __init__(self, seconds: float) -> None:
         if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real) or not 0 < seconds < math.inf:
             raise HebbflowError(f"the time limit must be a positive number of seconds, not {seconds!r:.80}")
-        self.seconds = float(seconds)
-        self._end = time.monotonic() + self.seconds
+        self.seconds: float = float(seconds)
+        self._end: float = time.monotonic() + self.seconds
 
     @property
     def left(self) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,9 +59,7 @@ class Kind:
 
     def free_entries(self, sizes: Sizes) -> tuple[Array, Array]:
         """The rows and columns of the free entries, row by row. A symmetric kind's are the lower ones."""
-        rows, columns = np.indices(dimensions(self.shape, sizes)).reshape(2, -1)
-        free = _FREE[self.name](rows, columns) if self.is_constrained else slice(None)
-        return rows[free], columns[free]
+        return _free_entries(self.name, dimensions(self.shape, sizes))
 
     def labels(self, name: str, sizes: Sizes) -> list[str]:
         """The free entries as the language indexes them."""
@@ -91,3 +90,12 @@ class Kind:
     def __str__(self) -> str:
         sizes = self.shape[: ARITY[self.name]]
         return f"{self.name}({', '.join(map(str, sizes))})" if sizes else self.name
+
+
+@functools.lru_cache(maxsize=32)
+def _free_entries(kind: str, shape: tuple[int, int]) -> tuple[Array, Array]:
+    places = np.indices(shape).reshape(2, -1)
+    if kind in _FREE:
+        places = places.compress(_FREE[kind](*places), axis=1)
+    places.flags.writeable = False  # every caller shares them
+    return places[0], places[1]

@@ -76,6 +76,7 @@ def test_a_rules_name_stays_text_in_a_notebook(derived, tmp_path):
         ("oja", {"learns": "principal"}, "principal"),
         ("oja", {"form": "sdt"}, "dct or ddt"),
         ("oja", {"n": 0}, "from 1 to"),
+        (OJA.format("sum(ones(30000, 30000))"), {}, "limit of 20"),
         ("oja", {"n": 2.5}, "whole number"),
         ("oja", {"m": 2}, "does not use m"),
         ("gha", {"n": 2, "m": 3}, "at most n"),

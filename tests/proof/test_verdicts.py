@@ -235,6 +235,10 @@ def test_a_hard_step_ends_from_any_thread(text):
     assert found[0].verdict in ("undecided", "refuted")
 
 
+def test_a_number_that_sympy_cannot_factor_is_passed_over():
+    assert not hf.check("b: scalar\nassert E(norm(x)**b) == trace(Q)**2 + 2 * trace(1e-300 * Q)").holds
+
+
 def test_the_time_limit_has_an_effect():
     text = "inv(A) - inv(A + A @ inv(B) @ A) == inv(A + B)"
     assert "time limit" in step(text, time_limit=1e-5).evidence

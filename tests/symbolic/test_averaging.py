@@ -93,6 +93,24 @@ def test_means_by_symmetry_agree_with_a_grid(body, w):
     np.testing.assert_allclose(hf.System(closed, grid).field(w), hf.System(rule, grid).field(w), atol=1e-8)
 
 
+@pytest.mark.parametrize(
+    "update",
+    [
+        "W @ exp(y / 3) @ sqrt(1 + y**2).T",
+        "x @ (y.T @ exp(-y**2)) @ log(2 + y**2).T",
+        "x @ y.T @ tanh(y @ y.T / 9)",
+    ],
+)
+def test_a_gaussian_average_over_two_outputs_reads_back(update):
+    rule = hf.rule(f"y = W.T @ x\ndW = {update}")
+    nodes, weights = np.polynomial.hermite_e.hermegauss(60)
+    rows = np.stack(np.meshgrid(nodes, nodes), -1).reshape(-1, 2)
+    grid = hf.Samples(rows, np.outer(weights, weights).ravel() / weights.sum() ** 2)
+    state = [[0.3, -0.2], [0.1, 0.4]]
+    ours, theirs = (hf.System(one, grid).field(state) for one in (rule.averaged_gaussian.text(), rule))
+    np.testing.assert_allclose(ours, theirs, atol=1e-8)
+
+
 @pytest.mark.parametrize("rho", [-0.999999, -0.3, 0, 0.9])
 def test_two_outputs_by_the_arcsine_law(rho):
     system = hf.System("y = W.T @ x\ndW = W @ sign(y) @ sign(y).T", hf.Gaussian([[1, rho], [rho, 1]]))

@@ -32,6 +32,8 @@ OJA = "y = w.T @ x\ndw = y * (x - y * w)\n"
         ("dw = Q * w", ["n x n", "n x 1", "write @"]),
         ("dw = (w @ x) * x", ["a.T @ b"]),
         ("y = w' * x\ndw = y * x", [".T"]),
+        ('"""Oja\'s rule\ndw = -w', ["close the quotes"]),
+        ("learns = \u201cminor components\u201d\ndw = -w", ["plain quotes"]),
         ("dw = 2 w", ["* or @"]),
         ("dw = -lambda * w", ["lambda1"]),
         ("dw/dt = -w", ["dw = ..."]),
@@ -59,6 +61,7 @@ OJA = "y = w.T @ x\ndw = y * (x - y * w)\n"
         ("dw = __import__('os').getcwd()", ["bare names"]),
         ("import os", ["NAME = ..."]),
         ("dw = [i for i in w]", ["not part of the language"]),
+        ("M: symmetric(20000)\ndM = -M @ M", ["limit"]),
         ("dw = w * 9**9**9", ["limit"]),
         ("dw = w * 1e999999999", ["limit"]),
         ("dw = w * ((2**100)**100)**100", ["limit"]),
@@ -75,6 +78,12 @@ def test_an_error_has_a_caret_and_names_its_cause(text, words):
     assert "^" in str(error.value)
     for word in words:
         assert word in str(error.value)
+
+
+def test_an_apostrophe_in_a_title_is_not_taken_for_a_transpose():
+    with pytest.raises(hf.HebbflowError) as error:
+        hf.rule('"""Oja\'s rule""" 1982\ndw = -w')
+    assert ".T" not in str(error.value)
 
 
 def test_the_caret_sits_under_the_fault_after_wide_characters():

@@ -133,20 +133,32 @@ class Integrand:
         parts = {op.symbol(f"p{number}"): factor for number, factor in enumerate(self._constants)}
         for variable, leg in zip(op.NORMALS, self.legs, strict=False):
             parts[variable] = Factor(op.matmul(leg.loading, op.X), leg.at)
-        shape = tuple(1 if index is None else index.size for index in self._axes())
-        if len(self._indices) == 2 and isinstance(body.op, op.Mul):  # f(u) g(v) is an outer product
-            along = [
-                {i for node in walk(arg) if node in parts for i in parts[node].indices} for arg in body.args
-            ]
-            if along == [{index} for index in self._indices]:
-                columns = {
-                    name: part.oriented(part.indices[0]) if part.indices else part.expr
-                    for name, part in parts.items()
-                }
-                left, right = (substitute(arg, columns) for arg in body.args)
-                return op.matmul(left, op.transpose(right))
-        spread = substitute(body, {name: self._spread(part) for name, part in parts.items()})
-        return op.broadcast(spread, (shape[0], shape[1]))
+        columns = {
+            name: part.oriented(part.indices[0]) if part.indices else part.expr
+            for name, part in parts.items()
+        }
+
+        def written(node: Expr) -> Factor:
+            """What runs along one index stays a column: the language has no exp or root of a full matrix."""
+            along = {index for inner in walk(node) if inner in parts for index in parts[inner].indices}
+            if len(along) < 2:
+                return Factor(substitute(node, columns), *along)
+            if node in parts:
+                return parts[node]
+            if (count := op.natural_exponent(node)) is not None:
+                return Factor(op.mul(*[self._spread(written(node.args[0]))] * count), *self._indices)
+            args = [written(arg) for arg in node.args]
+            if isinstance(node.op, op.Mul) and all(len(arg.indices) == 1 for arg in args):
+                left, right = sorted(args, key=lambda arg: self._indices.index(arg.indices[0]))
+                return Factor(op.matmul(left.expr, op.transpose(right.expr)), *self._indices)
+            spread = [self._spread(arg) for arg in args]
+            if isinstance(node.op, op.Add | op.Div):  # nor has it a scalar plus a matrix, or over one
+                spread = [op.broadcast(arg, shape) for arg in spread]
+            return Factor(node.op.build(*spread), *self._indices)
+
+        row, column = self._axes()
+        shape = (row.size if row else 1, column.size if column else 1)
+        return op.broadcast(self._spread(written(body)), shape)
 
 
 def _mixes(expr: Expr) -> bool:

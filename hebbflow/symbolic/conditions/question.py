@@ -15,7 +15,7 @@ from hebbflow.symbolic.declarations import ETA, eigenvalue, eigenvalue_index
 from hebbflow.symbolic.language import read_expression, typed
 from hebbflow.symbolic.operations import value_of
 from hebbflow.symbolic.rule import Learns, Rule
-from hebbflow.symbolic.tree import Expr, Sizes, dimensions
+from hebbflow.symbolic.tree import Expr, Sizes, dimensions, walk
 
 LARGEST_SIZE = 20
 
@@ -84,6 +84,12 @@ def _sizes(rule: Rule, n: int, m: int | None) -> dict[str, int]:
     for name, size in (("n", n), ("m", 1 if m is None else m)):
         if not isinstance(size, numbers.Integral) or isinstance(size, bool) or not 1 <= size <= LARGEST_SIZE:
             raise HebbflowError(f"{name} is a whole number from 1 to {LARGEST_SIZE}, not {size!r}")
+    nodes = walk(*rule.updates.values(), *(entry.symbol for entry in rule.declared.values()))
+    if (
+        max((size for node in nodes for size in node.shape if isinstance(size, int)), default=1)
+        > LARGEST_SIZE
+    ):
+        raise HebbflowError(f"a size in the rule is past the limit of {LARGEST_SIZE} for a closed form")
     if m not in (None, 1) and "m" not in rule.size_names:
         raise HebbflowError(f"the rule does not use m, the number of units, so m cannot be {m}")
     if rule.weights.shape[0] != "n":

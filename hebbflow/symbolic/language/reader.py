@@ -22,6 +22,8 @@ from hebbflow.symbolic.tree import Expr, Size, describe
 LENGTH_LIMIT = 100_000
 """Nodes in an expression once its definitions are written out."""
 SIZE_LIMIT = 100_000
+ENTRY_LIMIT = 4_000_000
+"""Entries in a name that is declared with numbers for its sizes."""
 SIMPLE_DENOMINATOR = 1000
 """A float that is the nearest to a fraction with a denominator up to this stands for that fraction."""
 
@@ -124,7 +126,10 @@ class Reader:
         for arg in args:
             if new_sizes and isinstance(arg, ast.Name) and arg.id not in [*self.sizes, *self.names]:
                 self.sizes.append(arg.id)
-        return Kind.of(head.id, *map(self.size, args))
+        kind = Kind.of(head.id, *map(self.size, args))
+        if math.prod(size for size in kind.shape if isinstance(size, int)) > ENTRY_LIMIT:
+            raise self.source.error(node, f"this is past the limit of {ENTRY_LIMIT:,} entries")
+        return kind
 
     def size(self, node: ast.expr) -> Size:
         if isinstance(node, ast.Name) and node.id in self.sizes:

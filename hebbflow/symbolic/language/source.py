@@ -19,6 +19,8 @@ SHOWN = 120
 _PLAIN = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\ufeff": None, "\f": " "})
 
 _SYNTAX_MENDS = (
+    (r"[\u201c\u201d]", "write plain quotes"),
+    ('"', "close the quotes"),
     (r"[\w)\]]['\u2019\u2032\u1d40]", "write a transpose as .T"),
     (r"\blambda\b", "lambda is a word of Python's: write lambda1, lambda_max, or a name such as lam"),
     (r"\.[*/^]", "*, / and ** work by element already"),
@@ -52,7 +54,7 @@ class Source:
             problem = error.msg.split(" (detected")[0].split(". ")[0]
             if "too many nested" in problem:
                 problem = f"this is past the limit of {NESTING_LIMIT} levels of nesting"
-            code = self.lines[line - 1].partition("#")[0]
+            code = re.sub(r'""".*?"""|"[^"]+"', "", self.lines[line - 1]).partition("#")[0]
             mend = next((mend for pattern, mend in _SYNTAX_MENDS if re.search(pattern, code)), None)
             mend = "start every line in the same column" if isinstance(error, IndentationError) else mend
             raise self._error(line, max((error.offset or 1) - 1, 0), 1, problem, mend) from None

@@ -69,6 +69,8 @@ def _obstacle(identity: Identity, refuter: Refuter) -> str:
         return "no proof was found, and an average in it has no closed form that would settle it on instances"
     if refuter.witnesses:
         return "no proof was found, and no general instance could be compared exactly"
+    if not refuter.has_sizes:
+        return "no proof was found, and it has no sizes that are small enough to try"
     if identity.assumptions:
         return "no instance was found that meets the assumptions and on which both sides are defined"
     return "no small instance was found on which both sides are defined"

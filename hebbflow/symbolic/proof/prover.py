@@ -33,7 +33,7 @@ MOST_UNKNOWNS = 40
 
 def attempts(identity: Identity) -> Iterator[bool]:
     """Whether each of ever harder attempts finds a proof. The first is rewriting alone."""
-    with contextlib.suppress(TooLargeError, RecursionError, functions.UndefinedError):
+    with contextlib.suppress(TooLargeError, RecursionError, ValueError, functions.UndefinedError):
         translate = Translator()
         theory = translate.theory
         _assume(translate, identity.assumptions)

@@ -37,6 +37,7 @@ class Refuter:
         self.covered = False
         """Whether all the small sizes were tried in every style, with no integral left in doubt."""
         self._small, self._large = size_grid(identity, self._rng)
+        self.has_sizes = bool(self._small or self._large)
         self._unsettled: list[Sizes] = []
 
     def witness(self) -> bool:

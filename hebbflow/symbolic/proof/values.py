@@ -134,6 +134,8 @@ def _value(node: Expr, sizes: Sizes, args: list[Array]) -> Array:
         result: Array = _expanded(exactly(node.op.sympy(node, sizes, *args)))
     except ZeroDivisionError:
         raise NoValueError from None
+    except ValueError:  # SymPy 1.14 fails on the roots of some large numbers
+        raise UnsettledError from None
     return result
 
 
