@@ -44,7 +44,7 @@ dW = Q @ W @ (eye(m) + L) - norm(W)**2 * W @ diag(S) + 0.1 * ones(n, m)
 dS = W.T @ Q @ W - S / c
 dL = tril(S * S, -1) - s * L
 dv = [1, W[0, 0] * s] - v**3
-ds = trace(S) - s**5 + sum(v)
+ds = trace(S) - s**5 + sum(v) - sum(S @ S @ S) / 9 + sum(L.T @ L)
 """
 
 
@@ -146,6 +146,12 @@ def test_gaussian_means_at_any_variance():
     z = np.outer(10.0 ** np.arange(-9, 10), [0.6, 0.8])
     lanes = engine.iterate(model, z, np.maximum(z[:, 0], 1), 1).run()
     np.testing.assert_allclose((lanes.state - z) / np.maximum(z[:, :1], 1), model.field(z), rtol=1e-8)
+
+
+def test_a_wild_trial_step_is_rejected_and_no_error():
+    model = Model("y = w.T @ x; dw = x * tanh(y)", hf.Gaussian([1, 0.5]))
+    lanes = engine.iterate(model, np.array([[1e41, 0], [1, 0]]), 1, 1).run()
+    assert list(lanes.stop) == [engine.Stop.DIVERGED, engine.Stop.END]
 
 
 def test_a_rate_with_the_step_the_state_and_the_start():

@@ -56,7 +56,8 @@ def _sum_rules(
     tables = [_nodes(step, depth) for step, depth in RULES]
     nodes = code.table(np.concatenate(tables).ravel())
     starts = code.table(np.cumsum([0, *map(len, tables)]))
-    widest = code.table(np.array([*(math.exp(depth - 2) for _, depth in RULES[:-1]), math.inf]))
+    limits = [math.exp(depth - 2) for _, depth in RULES]
+    widest = code.table(np.array([*limits[:-1], math.inf]))
 
     def terms(index: Index) -> list[Real]:
         z, weight, parity, is_tail = (code.spread(nodes[4 * index + column]) for column in range(4))
@@ -71,6 +72,9 @@ def _sum_rules(
             unsure = (abs(disagreement) > quadrature.AGREEMENT * size) | (tail > quadrature.TAIL * size)
             mean.value = where(wanted, total, mean.value)
             pending.value = where(wanted, unsure, pending.value)
+    # Only a solver's wild trial step gets past the last rule. NaN has it rejected, where NumPy would refuse.
+    is_wild = pending.value & (sigma > limits[-1])
+    mean.value, pending.value = where(is_wild, math.nan, mean.value), pending.value & ~is_wild
 
 
 def _nodes(step: float, depth: int) -> Array:
