@@ -139,7 +139,7 @@ def test_scoring_needs_no_gram_matrix():
 
 def test_points_are_matched_to_columns_by_name(tmp_path):
     np.savez(tmp_path / "data.npz", a=X[:, 0], b=X[:, 1])
-    np.savez(tmp_path / "at.npz", b=Z[:, 1], extra=Z[:, 2], a=Z[:, 0])
+    np.savez(tmp_path / "at.npz", B=Z[:, 1], extra=Z[:, 2], a=Z[:, 0])
     np.savez(tmp_path / "other.npz", b=Z[:, 1], c=Z[:, 0])
     model = potential(tmp_path / "data.npz", 1.0, 3)
     assert np.array_equal(model.score(tmp_path / "at.npz").potential, model(Z[:, :2]))

@@ -89,7 +89,8 @@ class Potential(Result):
             reading["columns"] = None
             table = read_table(points, **reading)
         if table.named and self.data.named and table.names != names:
-            if absent := [name for name in names if name not in table.names]:
+            present = {name.casefold() for name in table.names}
+            if absent := [name for name in names if name.casefold() not in present]:
                 raise HebbflowError(f"{table.source} has no column {absent[0]}: name them as in the data")
             table = read_table(table, columns=names)
         return Scores(self, table, self(table.values))

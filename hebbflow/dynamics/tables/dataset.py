@@ -141,6 +141,7 @@ def _names(columns: Sequence[Column]) -> dict[int, str]:
 def positions(selection: Selection, names: Sequence[str]) -> list[int]:
     """Positions from names, positions, and ranges: 1-9 includes its end, and 1:10, as in Python, does not."""
     position = {name: i for i, name in enumerate(names)}
+    folded = [name.casefold() for name in names]
     if isinstance(selection, str):
         selection = [selection] if selection in position else selection.split(",")
     chosen: list[int] = []
@@ -148,6 +149,8 @@ def positions(selection: Selection, names: Sequence[str]) -> list[int]:
         text = str(item).strip()
         if isinstance(item, str) and text in position:
             chosen.append(position[text])
+        elif isinstance(item, str) and folded.count(text.casefold()) == 1:
+            chosen.append(folded.index(text.casefold()))
         elif match := re.fullmatch(r"([0-9]{1,9})(?:([-:])([0-9]{1,9}))?", text):
             first, last = int(match[1]), int(match[3] or match[1]) - (match[2] == ":")
             if not first <= last < len(names):

@@ -24,7 +24,8 @@ _WORD = re.compile(r'"([^"]*)"|(\S+)')
 # Neither a spreadsheet's #N/A nor a label such as #ff0000 with numbers after it starts a comment.
 _COMMENT = re.compile(r"\s*(#|%|//)(?!N/A|[A-Z/0]+[!?]|\d|\w.*[\s,;|][-+]?\.?\d)")
 _PHRASE = re.compile(r"[^\W\d]\S* ")
-_UNIT = re.compile(r"[(\[].*[)\]]|")
+_UNIT = re.compile(r"[(\[].*[)\]]|-?")
+_NO_UNIT = ("", "-")
 
 Line = tuple[int, str]
 """A line's number, from 1, and its text."""
@@ -96,7 +97,7 @@ def find_layout(
         names = _names(source, heading, data, width, delimiter)
         width = len(names)
     notes = [f"passed over line {row.line}: {quoted(row.text)}" for row in titles if not is_comment(row.text)]
-    decimal = decimal or _decimal(source, data, numeric)
+    decimal = decimal or _decimal(source, data, numeric, delimiter)
     if decimal == ",":
         notes.append("read the commas as decimal marks")
     return Layout(delimiter, decimal, width, names, data[0].line, notes)
@@ -158,6 +159,8 @@ def _first_data_row(source: str, rows: Sequence[Row], numeric: Sequence[int], wi
     def is_faulty(row: Row) -> bool:
         cells = _at(row, numeric)
         if is_comment(row.text) or not any(cells):
+            return False
+        if all(cell in _NO_UNIT for cell in row.cells):
             return False
         numbers = sum(bool(marks(cell)) for cell in cells)
         if all(marks(cell) or is_missing(cell) for cell in cells):
@@ -235,16 +238,17 @@ def _names(source: str, heading: Row, data: Sequence[Row], width: int, delimiter
     )
 
 
-def _decimal(source: str, data: Sequence[Row], numeric: Sequence[int]) -> str:
-    """The mark that most cells need. A cell such as 1,234 is a number under either."""
+def _decimal(source: str, data: Sequence[Row], numeric: Sequence[int], delimiter: str) -> str:
+    """The mark that most cells need. 1,234 is a number under either, and between semicolons so is 1.234."""
     cells = [(row.line, cell, marks(cell)) for row in data for cell in _at(row, numeric)]
     votes = Counter(mark for _, _, fitting in cells if len(fitting) == 1 for mark in fitting)
     if votes:
         return votes.most_common(1)[0][0]
     for line, cell, fitting in cells:
-        if fitting and "," in cell:
+        mark = "," if "," in cell else "." if "." in cell and delimiter == ";" else None
+        if fitting and mark:
             raise HebbflowError(
-                f"{source}, line {line}: the comma in {quoted(cell)} may be a decimal mark or group "
-                "thousands. Pass --decimal , for the first, or --decimal . for the second"
+                f"{source}, line {line}: the {mark!r} in {quoted(cell)} may be a decimal mark or group "
+                "thousands. Say which mark is the decimal one, with --decimal . or --decimal ,"
             )
     return "."
