@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-import textwrap
+import re
 from typing import Any
 
 import contourpy
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.mathtext import MathTextParser
 
 from hebbflow.dynamics.fitting.result import Fit
 from hebbflow.figures.canvas import BLUE, VERMILION, axes_kind, draw, legend, plain
+from hebbflow.symbolic.operations import Add
+from hebbflow.symbolic.printing import latex
 
 MOST_POINTS = 5000
 SECTIONS, RESOLUTION = 9, 201
+DIGITS = 4
+TITLE_WIDTH, TITLE_LINES = 60, 3
 
 
 @axes_kind.register
@@ -34,18 +39,53 @@ def _draw(fit: Fit, ax: Axes) -> None:
             _level_set(fit, ax, points)
         if len(used) == 3:
             ax.locator_params(nbins=4)
-            if (spans := np.ptp(points, axis=0)).max() < 3 * spans.min():
-                ax.set_aspect("equal")
+            spans = np.ptp(np.reshape(ax.axis(), (3, 2)), axis=1)
+            box: Any = ax  # the layout leaves no room for the labels of a box that fills its axes
+            box.set_box_aspect(spans if spans.max() < 3 * spans.min() else None, zoom=0.8)
     else:
         if fit.found:
             position = fit.scatter.unit * fit.scatter.rows[::stride] @ fit.scatter.axes[:, 0]
             ax.plot(position, fit.residuals()[::stride], **dots)
             ax.axhline(0, color=VERMILION, label="fit")
         ax.set(xlabel="position along the widest axis", ylabel="distance from the fit")
-    title = fit.solved or fit.equation or f"No fit: {fit.status}"
-    lines = textwrap.wrap(plain(title), 70, max_lines=3, placeholder=" ...")
-    ax.set_title("\n".join(lines), fontsize="medium")
+    ax.set_title(_title(fit), fontsize="medium")
     legend(ax, **({"bbox_to_anchor": (1.12, 1)} if len(used) == 3 else {}))
+
+
+def _title(fit: Fit) -> str:
+    if not fit.found:
+        return f"No fit: {fit.status}"
+
+    def number(value: float) -> str:
+        mantissa, _, exponent = f"{value:.{DIGITS + fit.spare_digits}g}".partition("e")
+        return rf"${mantissa} \times 10^{{{int(exponent)}}}$" if exponent else mantissa
+
+    names = [_term(fit, index) for index in range(len(fit.terms.names))]
+    lines = [""]
+    for piece in fit.equations[-1].pieces(names, number, minus="\u2212"):
+        if lines[-1] and len(re.sub(r"\\[a-z]+|[${}^\\]", "", lines[-1] + piece)) > TITLE_WIDTH:
+            lines.append("")
+        lines[-1] += f"{piece} "
+    return "\n".join(map(str.strip, lines[:TITLE_LINES])) + " \u2026" * (len(lines) > TITLE_LINES)
+
+
+def _term(fit: Fit, index: int) -> str:
+    """As mathematics, with its columns' names as text. What Matplotlib cannot set stays as typed."""
+    expr, typed = fit.terms.exprs[index], plain(fit.terms.factors[index])
+    source = latex(expr)
+    for column, name in zip(fit.terms.columns, fit.data.names, strict=True):
+        if column.symbols <= expr.symbols:
+            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+                return typed
+            word = name if len(name) == 1 else r"\mathrm{" + name.replace("_", r"\_") + "}"
+            source = source.replace(latex(column), f"{{{word}}}")
+    is_sum = isinstance(expr.op, Add) or not source.startswith(("{", "\\"))
+    source = rf"$\left({source}\right)$" if is_sum else f"${source}$"
+    try:
+        MathTextParser("path").parse(source)
+    except ValueError:
+        return typed
+    return source
 
 
 def _level_set(fit: Fit, ax: Axes, points: Any) -> None:

@@ -8,15 +8,17 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, ListedColormap
+from matplotlib.ticker import MaxNLocator
 
 from hebbflow.dynamics.kernel.descent import Landscape
+from hebbflow.dynamics.kernel.kernels import Array
 from hebbflow.dynamics.kernel.recall import Recall
 from hebbflow.dynamics.kernel.result import Potential, Scores
 from hebbflow.figures.canvas import BLACK, BLUE, GREEN, VERMILION, draw, legend, plain
 
 Plane = str | Sequence[str | int] | None
 
-LEVELS, DEEPEST = 13, 1e-4
+LEVELS, DEEPEST = 14, 1e-4
 MOST_POINTS = 5000
 
 
@@ -25,25 +27,23 @@ def _draw_landscape(landscape: Landscape, ax: Axes, key: bool = True) -> None:
     """`key=False` leaves out the legend."""
     low, high = landscape.heights.min(), landscape.heights.max()
     if high - low > 1e-12 * abs(high):
-        # A cylindrical potential's valleys are orders of magnitude below its plateau.
-        floor = max(low, DEEPEST * high)
-        levels = (
-            np.geomspace(floor, high, LEVELS)
-            if 0 < 10 * floor < high and low > -floor
-            else np.linspace(low, high, LEVELS)
-        )
-        shades = ListedColormap(colormaps["Greys"](np.linspace(0, 0.5, LEVELS - 1)))
+        levels = _levels(low, high)
+        shades = ListedColormap(colormaps["Greys"](np.linspace(0, 0.5, len(levels) - 1)))
         grid = landscape.x, landscape.y, np.maximum(landscape.heights, levels[0])
-        filled = ax.contourf(*grid, levels, cmap=shades, norm=BoundaryNorm(levels, LEVELS - 1), zorder=0)
+        filled = ax.contourf(*grid, levels, cmap=shades, norm=BoundaryNorm(levels, shades.N), zorder=0)
         bar = ax.inset_axes((1.04, 0, 0.035, 0.5 if key else 1))
-        digits = 2 + int(np.log10(max(1, abs(high) / (high - low))))
-        ax.figure.colorbar(filled, cax=bar, ticks=levels[::4], format=f"%.{digits}g", label="potential $E$")
+        decades = levels[np.isin(levels, 10.0 ** np.arange(-300, 300))] if levels[0] > 0 else []
+        ticks = decades if len(decades) > 1 else levels[:: 1 + len(levels) // 5]
+        ax.figure.colorbar(filled, cax=bar, ticks=list(ticks), format="%.12g", label="potential $E$")
         bar.minorticks_off()
     data = landscape.model.data.values
     data = data[:: 1 + len(data) // MOST_POINTS, landscape.plane]
     ax.plot(*data.T, "o", ms=2, mew=0, color=VERMILION, label="data", zorder=1)
     if landscape.portrait is not None:
         draw(landscape.portrait, ax, nullclines=False, streams=False)
+        ax.plot(
+            *landscape.minima.T, "o", ms=3.5, color=BLACK, mec="white", mew=0.5, label="minimum", zorder=5
+        )
     ax.set(xlabel=plain(landscape.labels[0]), ylabel=plain(landscape.labels[1]))
     ax.set(xlim=landscape.x[[0, -1]], ylim=landscape.y[[0, -1]])
     if 1 / 3 <= np.ptp(landscape.x) / np.ptp(landscape.y) <= 3:
@@ -56,6 +56,16 @@ def _draw_landscape(landscape: Landscape, ax: Axes, key: bool = True) -> None:
         legend(ax)
     elif (shown := ax.get_legend()) is not None:
         shown.remove()
+
+
+def _levels(low: float, high: float) -> Array:
+    """Round numbers that span the heights: in ratios, where the valleys lie far below the plateau."""
+    floor = max(low, DEEPEST * high)
+    if not (0 < 10 * floor < high and low > -floor):
+        return np.asarray(MaxNLocator(LEVELS, steps=[1, 2, 5, 10]).tick_values(low, high))
+    powers = 10.0 ** np.arange(np.floor(np.log10(floor)), np.log10(high) + 1)
+    levels = np.outer(powers, [1, 2, 5] if high > 200 * floor else [1, 1.5, 2, 3, 5, 7]).ravel()
+    return levels[np.searchsorted(levels, floor, side="right") - 1 : np.searchsorted(levels, high) + 1]
 
 
 @draw.register

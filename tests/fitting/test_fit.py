@@ -148,3 +148,22 @@ def test_the_figure_draws_the_fit():
     fit = hf.fit(PEARSON)
     x, y = next(line for line in hf.plot(fit).lines if line.get_label() == "fit").get_data()
     np.testing.assert_allclose(y, 5.784044 - 0.545561 * x, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("header", "terms", "title"),
+    [
+        ("x,y", None, "${y}$ = 5.784 \u2212 0.5456 ${x}$"),
+        ("x,the_y", "x**2, the_y", "${\\mathrm{the\\_y}}$ = 5.061 \u2212 0.06728 ${x}^{2}$"),
+        ("$\\alpha$,y", None, "${y}$ = 5.784 \u2212 0.5456 \\$\\alpha\\$"),
+    ],
+)
+def test_the_title_is_typeset_and_names_stay_text(tmp_path, header, terms, title):
+    np.savetxt(tmp_path / "points.csv", PEARSON, delimiter=",", header=header, comments="")
+    assert hf.plot(hf.fit(tmp_path / "points.csv", terms)).get_title() == title
+
+
+def test_the_printed_equation_has_digits_enough_far_from_the_origin():
+    fit = hf.fit(np.multiply(PEARSON, [1, 1e-7]) + np.array([1e6, 0]))
+    _, _, intercept, _, slope, _ = fit.solved.split()
+    assert float(intercept) - float(slope) * 1e6 == pytest.approx(5.761185e-7, rel=1e-5)  # least squares in y

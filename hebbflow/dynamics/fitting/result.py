@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hebbflow.dynamics.fitting.equation import Equation
 from hebbflow.dynamics.fitting.scatter import Array, Scatter
 from hebbflow.dynamics.fitting.terms import Terms
 from hebbflow.dynamics.tables import Dataset
@@ -81,23 +81,34 @@ class Fit(Result):
             return (self.terms(values) - self.scatter.mean) @ self.direction
 
     @property
-    def equation(self) -> str | None:
+    def equations(self) -> list[Equation]:
+        """normal . p = offset. Then that, solved for the last plain column, or else scaled to end in = 1."""
         if not self.found:
-            return None
+            return []
         normal, offset = self._significant()
-        return f"{self._sum(normal, self.terms.factors)} = {offset:.{self._digits}g}"
+        equations = [Equation([(c, i) for i, c in enumerate(normal)], [(offset, None)])]
+        if plain := [i for i in self.terms.plain if normal[i]]:
+            subject = plain[-1]
+            others = [(-c, i) for i, c in enumerate(normal / normal[subject]) if i != subject]
+            equations.append(Equation(subject, [(offset / normal[subject], None), *others]))
+        elif offset:
+            equations.append(Equation([(c, i) for i, c in enumerate(normal / offset)], [(1, None)]))
+        return equations
+
+    @property
+    def equation(self) -> str | None:
+        return self._text(0)
 
     @property
     def solved(self) -> str | None:
-        """The equation solved for the last term that is a plain column, or else scaled to end in = 1."""
-        if not self.found:
-            return None
-        names, (normal, offset) = self.terms.factors, self._significant()
-        if plain := [i for i in self.terms.plain if normal[i]]:
-            i = plain[-1]
-            coefficients = np.append(offset, -np.delete(normal, i)) / normal[i]
-            return f"{names[i]} = {self._sum(coefficients, ['', *names[:i], *names[i + 1 :]])}"
-        return f"{self._sum(normal / offset, names)} = 1" if offset else None
+        return self._text(1)
+
+    @property
+    def spare_digits(self) -> int:
+        """Far from the origin the terms cancel, so the coefficients need more digits to say as much."""
+        variation = max(self._effects.sum(), CONVERGED * self.scatter.next_spread)
+        cancelled = np.abs(self.direction) @ np.abs(self.scatter.mean) / self.scatter.unit / variation
+        return min(16 - DIGITS, int(np.log10(max(1, cancelled / 10))))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -155,27 +166,20 @@ class Fit(Result):
     def arrays(self) -> dict[str, Any]:
         return {"residuals": self.residuals(), "normal": self.normal, "offset": self.offset}
 
+    @property
+    def _effects(self) -> Array:
+        """How far each summand of normal . p spreads over the data."""
+        return np.asarray(np.abs(self.direction) * np.linalg.norm(self.scatter.factor, axis=0))
+
     def _significant(self) -> tuple[Array, float]:
         """The normal and the offset, with 0 for what is only the rule's last error."""
         error = CONVERGED * self.scatter.next_spread
-        effects = np.abs(self.direction) * np.linalg.norm(self.scatter.factor, axis=0)
-        normal = np.where((np.abs(self.direction) > CONVERGED) | (effects > error), self.direction, 0)
+        normal = np.where((np.abs(self.direction) > CONVERGED) | (self._effects > error), self.direction, 0)
         offset = float(normal @ self.scatter.mean)
         return normal, offset if abs(offset) > error * self.scatter.unit else 0.0
 
-    @property
-    def _digits(self) -> int:
-        """Far from the origin the terms cancel, so the coefficients need more digits to say as much."""
-        cancelled = (
-            np.abs(self.direction) @ np.abs(self.scatter.mean) / self.scatter.unit / self.scatter.next_spread
-        )
-        return min(16, DIGITS + int(np.log10(max(1, cancelled / 10))))
-
-    def _sum(self, coefficients: Array, names: Sequence[str]) -> str:
-        parts = [
-            f"{'-' if c < 0 else '+'} {abs(c):.{self._digits}g} {name}".rstrip()
-            for c, name in zip(coefficients, names, strict=True)
-            if c
-        ]
-        text = " ".join(parts) or "+ 0"
-        return text[2:] if text[0] == "+" else f"-{text[2:]}"
+    def _text(self, index: int) -> str | None:
+        if index >= len(equations := self.equations):
+            return None
+        digits = DIGITS + self.spare_digits
+        return " ".join(equations[index].pieces(self.terms.factors, lambda value: f"{value:.{digits}g}"))

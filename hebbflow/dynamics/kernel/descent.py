@@ -16,7 +16,6 @@ from hebbflow.dynamics.kernel.kernels import Array
 from hebbflow.dynamics.kernel.minima import Section, find_minima
 from hebbflow.dynamics.kernel.result import Potential
 from hebbflow.dynamics.layout import Layout
-from hebbflow.dynamics.points.census import FixedPoint, classify
 from hebbflow.dynamics.portraits import Portrait, planar_portrait
 from hebbflow.dynamics.runs.flow import integrate
 from hebbflow.dynamics.runs.options import positive
@@ -133,14 +132,9 @@ def landscape(
 
     courses = [_path(section, u, None, rtol=1e-6, budget=PATH_STEPS).z for u in _starts(grid, heights, paths)]
     minima = find_minima(section, np.vstack([_dips(grid, heights), *(course[-1] for course in courses)]))
-    with np.errstate(all="ignore"):
-        points = classify(Descent(section), list(minima.points), list(minima.points[:, None]), None)
-    flow = Descent(section, origin, model.sigma)
+    drawn = [origin + model.sigma * course for course in courses]
     portrait = planar_portrait(
-        flow,
-        [x[[0, -1]], y[[0, -1]]],
-        paths=[origin + model.sigma * course for course in courses],
-        points=[_in_units(point, origin, model.sigma) for point in points],
+        Descent(section, origin, model.sigma), [x[[0, -1]], y[[0, -1]]], paths=drawn, points=[]
     )
     places = origin + model.sigma * minima.points
     return Landscape(model, free, x, y, heights, portrait, places, minima.values, (*notes, *minima.notes))
@@ -171,9 +165,3 @@ def _dips(grid: Array, heights: Array) -> Array:
     is_dip = (inner == around.min(axis=(2, 3))) & (inner < around.max(axis=(2, 3)))
     dips: Array = grid[1:-1, 1:-1][is_dip][np.argsort(inner[is_dip], kind="stable")[:MOST_DIPS]]
     return dips
-
-
-def _in_units(point: FixedPoint, origin: Array, sigma: float) -> FixedPoint:
-    z = origin + sigma * point.z
-    rates: dict[str, Any] = {"eigenvalues": point.eigenvalues / sigma**2, "growth": point.growth / sigma**2}
-    return replace(point, state={"z": z}, z=z, members=z[None], **rates)
