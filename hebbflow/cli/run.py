@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 from typer import Option
 
+import hebbflow as hf
 from hebbflow.cli.options import (
     Eta,
     Form,
@@ -54,7 +56,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Run a rule, and say how it ended and what it learned."""
-    from hebbflow.dynamics.ensembles.workers import cluster
     from hebbflow.dynamics.runs.reporting import DRAWN
     from hebbflow.dynamics.runs.status import as_form
 
@@ -75,6 +76,6 @@ def command(
     expressions = [] if measure is None or measure in DRAWN else [measure]
     for text in expressions:  # a slip in it should not cost a run
         system.expression(text, "--measure", rate=form != "dct")
-    with cluster(scheduler) as executor:
+    with nullcontext() if scheduler is None else hf.cluster(scheduler) as executor:
         run = getattr(system, form)(time=time, runs=runs, rng=seed, points=points, executor=executor, **own)
     emit(run.with_measures(*expressions), json, plot, out, measure=measure)

@@ -18,6 +18,8 @@ from hebbflow.symbolic.tree import Array
 
 ASYMMETRY = 1e-8
 """How far a covariance may be from symmetric, or below 0 in an eigenvalue, relative to its size."""
+TIE = 1e-12
+"""Eigenvalues this close, relative to the largest, are equal."""
 LARGEST = 1e150
 """The limit on Q's entries and, as its inverse, on their smallness: squares must stay finite."""
 
@@ -55,8 +57,7 @@ class Input:
 
     def moment_with(self, eigenvalues: Array) -> Array:
         """Q with other eigenvalues (..., n)."""
-        moment: Array = (self.eigenvectors * eigenvalues[..., None, :]) @ self.eigenvectors.T
-        return np.asarray(moment + moment.mT) / 2
+        return _symmetric((self.eigenvectors * eigenvalues[..., None, :]) @ self.eigenvectors.T)
 
     @cached_property
     def _spectrum(self) -> tuple[Array, Array]:
@@ -101,7 +102,7 @@ class Gaussian(Input):
         if gap.max() > ASYMMETRY * np.abs(Q).max():
             i, j = np.unravel_index(gap.argmax(), gap.shape)
             raise HebbflowError(f"Q is not symmetric: Q[{i}, {j}] is {Q[i, j]} and Q[{j}, {i}] is {Q[j, i]}")
-        self.Q, self.mean = Q / 2 + Q.T / 2, np.zeros(len(Q))
+        self.Q, self.mean = _white_if_tied(_symmetric(Q)), np.zeros(len(Q))
         _ = self.eigenvalues  # refuses at once a Q that is no covariance
 
     @classmethod
@@ -151,7 +152,7 @@ class Samples(Input):
             weighted = (
                 self.rows if self.is_uniform else self.rows * np.sqrt(count * self.probabilities)[:, None]
             )
-            self.Q = weighted.T @ weighted / count
+            self.Q = _white_if_tied(weighted.T @ weighted / count)
         centring = "the data are centred" if self.centred else "the data are not centred"
         self.notes = (*self.table.notes, centring)
 
@@ -184,6 +185,16 @@ class Samples(Input):
     def __repr__(self) -> str:
         centring = "centred" if self.centred else "not centred"
         return f"{len(self.rows)} samples of {self.rows.shape[1]} values from {self.table.source}, {centring}"
+
+
+def _symmetric(Q: Array) -> Array:
+    return np.asarray(Q / 2 + Q.mT / 2)
+
+
+def _white_if_tied(Q: Array) -> Array:
+    """A multiple of I, if Q is one but for rounding, which a rule would otherwise learn in the end."""
+    white = Q[0, 0] * np.eye(len(Q))
+    return white if np.abs(Q - white).max() <= TIE / len(Q) * Q[0, 0] else Q
 
 
 def _probabilities(given: ArrayLike | None, count: int) -> Array:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -71,13 +70,6 @@ class Layout:
     def require_state(self, name: str) -> None:
         if name not in self.names:
             raise HebbflowError(f"{name} is not a state. {suggestion(str(name), self.names)}")
-
-    def pack(self, state: Mapping[str, Array]) -> Array:
-        """The coordinates of states in the shapes that `unpack` gives."""
-        views = {"scalar": (..., None, None), "vector": (..., None)}
-        return self.flatten(
-            [np.asarray(state[s.name], float)[views.get(s.kind.name, ...)] for s in self.states]
-        )
 
     def flatten(self, matrices: list[Array], batch: tuple[int, ...] = ()) -> Array:
         """The coordinates of one (..., rows, columns) a state, spread over `batch` at least."""

@@ -14,7 +14,7 @@ from hebbflow.dynamics.layout import Layout
 from hebbflow.dynamics.programs import Programs
 from hebbflow.dynamics.settings import Settings
 from hebbflow.dynamics.sizes import resolve_sizes
-from hebbflow.dynamics.values import as_count, as_generator, as_matrices, as_numbers
+from hebbflow.dynamics.values import as_count, as_generator, as_numbers
 from hebbflow.errors import HebbflowError, require_memory
 from hebbflow.results import Summary
 from hebbflow.symbolic import catalogue
@@ -301,7 +301,7 @@ class Model:
         first = self.rule.states[0]
         if isinstance(state, str):
             return {first.name: state}
-        array = as_numbers(state, f"the state {first.name}")
+        array = as_numbers(state, f"the state {first.name}", copy=False)
         if array.shape[-1:] == (self.layout.size,) and array.shape != self.layout.shapes[first.name]:
             return self.layout.matrices(array)
-        return {first.name: as_matrices(first, array, self.sizes)}
+        return {first.name: array}

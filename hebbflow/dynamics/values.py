@@ -13,12 +13,12 @@ from hebbflow.symbolic.operations.atoms import checked_index
 from hebbflow.symbolic.tree import Array, Sizes, dimensions
 
 
-def as_numbers(value: Any, what: str) -> Array:
-    """A copy in floating point, every entry finite."""
+def as_numbers(value: Any, what: str, copy: bool = True) -> Array:
+    """The value in floating point, every entry finite."""
     try:
         if value is None or np.iscomplexobj(value):
             raise TypeError
-        array = np.array(value, dtype=float)
+        array = np.array(value, dtype=float, copy=copy or None)
     except (TypeError, ValueError, OverflowError):
         raise HebbflowError(
             f"{what} must be real numbers, in rows of one length: got {value!r:.80}"

@@ -1,6 +1,6 @@
 """Looking ahead from the ends of runs, to see whether they are on a cycle, on a torus or chaotic.
 
-Every function takes a stack of states (lanes, d), and a field or map that acts on such a stack.
+Every function takes a stack of states (lanes, d), and a flow or map that acts on such a stack.
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hebbflow.dynamics.model import Model
+from hebbflow.dynamics.points.flow import Flow, batch_shape, length
 from hebbflow.dynamics.runs.path import Array, Cycle, turns_back
 from hebbflow.dynamics.runs.rest import REST, TINY, Field, fastest_rate, largest, slope
 
@@ -25,7 +27,7 @@ _CLOSED = 1e-5  # an orbit closes if it returns this near, relative to its exten
 _RETURNS = 10  # crossings of a flow's section that are looked at
 _LOOPS = 100  # turns of a flow that the window spans
 _ROOM = 1e3  # a path that goes this many times its size away is escaping
-_SEARCH_STEPS, _WINDOW_STEPS = 10_000, 30_000
+_SEARCH_STEPS, _SEARCH_RTOL = 10_000, 1e-9
 
 
 def map_cycles(step: Field, z: Array) -> Cycle:
@@ -44,15 +46,18 @@ def map_cycles(step: Field, z: Array) -> Cycle:
     return cycle
 
 
-def flow_cycles(field: Field, z: Array, chaos: bool = True) -> Cycle:
-    """How the paths of a flow go on from here. Without `chaos` only cycles are looked for, which is quick."""
+def flow_cycles(flow: Flow, z: Array, chaos: bool = True) -> Cycle:
+    """How the paths of a flow go on from here. Cycles are quick to see; `chaos` needs the engine."""
+    field = flow.field if len(z) > 1 or batch_shape(flow) else lambda stack: flow.field(stack[0])[None]
     with np.errstate(all="ignore"):
         period, turn = _flow_period(field, z)
         cycle = Cycle(period > 0, period, np.full(len(z), np.nan))
-        if not (chaos and (unexplained := ~cycle.oscillating & (turn > 0)).any()):
+        unexplained = ~cycle.oscillating & (turn > 0)
+        if not (chaos and isinstance(flow, Model) and unexplained.any()):
             return cycle
-        span = np.where(unexplained, _LOOPS * turn, 0.0)
-        orbit, stretch = _flow_orbit(field, z, span)
+        lanes, span = np.flatnonzero(unexplained), _LOOPS * turn
+        orbit, stretch = np.full((len(z), WINDOW, z.shape[-1]), np.nan), np.zeros((len(z), WINDOW))
+        orbit[lanes], stretch[lanes] = _flow_orbit(flow.select(lanes), z[lanes], span[lanes])
         # A path on its way to a cycle keeps its spread and does not stretch, as one on a torus does.
         end = np.where(np.isfinite(orbit[:, -1]), orbit[:, -1], z)
         if (calm := unexplained & (stretch[:, -1] - stretch[:, WINDOW // 2] < STRETCHED)).any():
@@ -118,7 +123,7 @@ def with_wandering(
     return Cycle(cycle.oscillating | found, cycle.period, lyapunov)
 
 
-def _steps(field: Field, z: Array, end: float, rtol: float, most: int) -> Iterator[Any]:
+def _steps(field: Field, z: Array) -> Iterator[Any]:
     """The solver after each step on all lanes. A lane that escapes is held, to spare the others."""
     from scipy.integrate import LSODA, RK45
 
@@ -130,8 +135,9 @@ def _steps(field: Field, z: Array, end: float, rtol: float, most: int) -> Iterat
         return np.where(np.isfinite(value), value, 0.0).ravel()
 
     method = LSODA if len(z) == 1 and z.size < 200 else RK45
-    solver = method(stacked, 0.0, z.ravel(), end, rtol=rtol, atol=np.repeat(rtol * sizes / 10, z.shape[1]))
-    for _ in range(most):
+    atol = np.repeat(_SEARCH_RTOL * sizes / 10, z.shape[1])
+    solver = method(stacked, 0.0, z.ravel(), 1e12, rtol=_SEARCH_RTOL, atol=atol)
+    for _ in range(_SEARCH_STEPS):
         if solver.status != "running" or solver.step() is not None:
             return
         yield solver
@@ -149,7 +155,7 @@ def _flow_period(field: Field, start: Array, closed_within: float = _CLOSED) -> 
     crossings, active = np.zeros(len(start), dtype=int), np.ones(len(start), dtype=bool)
     returns = np.repeat(start[:, None], _RETURNS + 1, axis=1)
     s0, z0 = 0.0, start
-    for solver in _steps(scaled, start, 1e12, 1e-9, _SEARCH_STEPS):
+    for solver in _steps(scaled, start):
         s1, z1 = solver.t, solver.y.reshape(start.shape).copy()
         extent = np.maximum(extent, largest(z1 - start))
         below, above = (((z - start) * normal).sum(axis=-1) for z in (z0, z1))
@@ -186,25 +192,18 @@ def _crossing(
     return s, origin + sum(s[:, None] ** power * term for power, term in enumerate(cubic))
 
 
-def _flow_orbit(field: Field, start: Array, span: Array) -> tuple[Array, Array]:
-    """As `_map_orbit`, at even times over each lane's span."""
-    d, sizes = start.shape[-1], largest(start)[:, None] + TINY
+def _flow_orbit(model: Model, start: Array, span: Array) -> tuple[Array, Array]:
+    """As `_map_orbit`, at even times over each lane's span. The stretch is given at the middle and end."""
+    from hebbflow.dynamics import engine
 
-    def with_tangent(y: Array) -> Array:
-        z, tangent = y[:, :d] * sizes, y[:, d:-1]
-        turned = slope(field, z, tangent)
-        growth = ((tangent * turned).sum(axis=-1) / (tangent**2).sum(axis=-1))[:, None]
-        # The last coordinate is the log of the stretch over WINDOW, which keeps it as small as the rest.
-        parts = [field(z) / sizes, turned - growth * tangent, growth / WINDOW]
-        return np.asarray(span[:, None] * np.concatenate(parts, axis=-1))
-
-    y0 = np.concatenate([start / sizes, _any_direction(start), np.zeros_like(sizes)], axis=-1)
-    samples = np.full((len(start), WINDOW, 2 * d + 1), np.nan)
-    times, filled = np.arange(WINDOW) / WINDOW, 0
-    for solver in _steps(with_tangent, y0, 1.0, 1e-6, _WINDOW_STEPS):
-        if (reached := int(np.searchsorted(times, solver.t))) > filled:
-            samples[:, filled:reached] = (
-                solver.dense_output()(times[filled:reached]).reshape(*y0.shape, -1).mT
-            )
-            filled = reached
-    return samples[..., :d] * sizes[:, None], WINDOW * samples[..., -1]
+    size = largest(start)
+    options: dict[str, Any] = {"atol": 1e-9 * size, "bound": _ROOM * length(start)}
+    whole, late = (
+        engine.flow(model, start, span, record=np.arange(WINDOW) / WINDOW, lyapunov=skipped, **options).run()
+        for skipped in (0.0, 0.5)
+    )
+    assert whole.exponent is not None and late.exponent is not None
+    stretch = np.zeros((len(start), WINDOW))
+    stretch[:, -1] = whole.exponent * span
+    stretch[:, WINDOW // 2] = stretch[:, -1] - late.exponent * span / 2
+    return whole.path, stretch

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 SPREAD = 2e-3
 """The variance about the average, relative to the state's squared size, that SDT's default rate allows."""
+DRIFT = 0.25
+"""The relative growth of a free squared norm, over the whole run, that SDT's default rate allows."""
 
 _PILOTS = 4  # runs of a batch that stand for all of it
 _NEAR = 1e-3  # how close to its end a flow is once it has done its learning
@@ -94,13 +97,17 @@ def pilots(model: Model, start: Array) -> list[Pilot]:
     shape = np.broadcast_shapes(model.batch, start.shape[:-1])
     cells = np.broadcast_to(np.arange(math.prod(model.batch)).reshape(model.batch), shape)
     starts = np.broadcast_to(start, (*shape, start.shape[-1]))
-    trials = []
-    for lane in np.unique(np.linspace(0, math.prod(shape) - 1, _PILOTS).astype(int)):
-        index = np.unravel_index(lane, shape)
-        member, first = model.select(cells[index]), starts[index]
-        escape = float(rest.escape_size(member, first))
-        trials.append(Pilot(member, integrate(member, first, rtol=1e-8, budget=5000, escape=escape)))
-    return trials
+    lanes = np.unique(np.linspace(0, math.prod(shape) - 1, _PILOTS).astype(int))
+    places = (np.unravel_index(lane, shape) for lane in lanes)
+    return [_pilot(model, int(cells[place]), starts[place].tobytes()) for place in places]
+
+
+@functools.lru_cache(_PILOTS)
+def _pilot(model: Model, cell: int, start: bytes) -> Pilot:
+    """Remembered, since the rate, the steps and the notes of one run all ask for it."""
+    member, first = model.select(cell), np.frombuffer(start)
+    escape = float(rest.escape_size(member, first))
+    return Pilot(member, integrate(member, first, rtol=1e-8, budget=5000, escape=escape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,12 +119,20 @@ class Pilot:
     def start(self) -> Array:
         return np.asarray(self.path.z[0])
 
-    @property
+    @functools.cached_property
     def learning_time(self) -> float:
-        t, z = self.path.t, self.path.z
-        sizes = rest.state_sizes(self.model.layout, z[-1], self.start)
+        t, z, layout = self.path.t, self.path.z, self.model.layout
+        sizes = rest.state_sizes(layout, z[-1], self.start)
+        # A state that rests far below its start, but not at 0, does its learning down there.
+        end = np.where(rest.by_state(layout, self.start) > 0, z[-1], 0.0)
+        own = rest.state_sizes(layout, end, end)
+        if (own < sizes / 100).any() and rest.distance_to_rest(self.model, z[-1], end) < _NEAR:
+            sizes = own
         away = t[1:][largest((z[:-1] - z[-1]) / sizes) > _NEAR]
-        return float(away[-1] if len(away) else 10 * t[-1]) or 1.0
+        # A flow that never moves has no time of its own, and takes the input's.
+        return float(away[-1] if len(away) else 10 * t[-1]) or 1 / (
+            float(largest(self.model.eigenvalues)) or 1.0
+        )
 
     @property
     def resting_time(self) -> float:
@@ -127,9 +142,11 @@ class Pilot:
 
     def safe_rate(self, form: Form | str, steps: int | None = None) -> float:
         """A constant rate at which the map follows this path, to two digits."""
-        rate = self._averaged_limit()
+        rate = min(self._averaged_limit(), self.learning_time)
         if form == Form.SDT:
-            rate = min(rate, self._sample_limit(), 2 * self.learning_time / (steps or SHORT))
+            rate = min(
+                rate, self._sample_limit(), self._drift_limit(), 2 * self.learning_time / (steps or SHORT)
+            )
             rate = rate if steps else min(rate, self._noise_limit())
         return float(f"{rate:.2g}")
 
@@ -167,6 +184,19 @@ class Pilot:
         x = np.concatenate([samples[:24], rows[np.argsort(np.einsum("ij,ij->i", rows, rows))[-8:]]])
         z = np.repeat(self._landmarks()[:, None], len(x), axis=1)
         return 0.25 / (float(rest.fastest_rate(lambda z: self.model.update(z, x), z).max()) + math.sqrt(TINY))
+
+    def _drift_limit(self) -> float:
+        """Where nothing holds the norm, each step adds eta^2 |f|^2 to its square, and the rates change."""
+        z, field = self.path.z[-1], self.model.field
+        with np.errstate(all="ignore"):
+            held = largest(rest.slope(field, z, z)) > _NEAR * rest.fastest_rate(field, z) * largest(z)
+            if self.path.ending is not Ending.REST or (held and len(self.path.t) > 1):
+                return math.inf
+            t = np.linspace(0, 2 * self.learning_time, 33)
+            states = self.path.z[np.minimum(np.searchsorted(self.path.t, t), len(self.path.t) - 1)]
+            kicks = self.model.update(states[:, None], self._samples()[:32])
+            growth = np.trapezoid(np.square(kicks).sum(-1).mean(-1) / np.square(states).sum(-1), t)
+        return float(DRIFT / growth) if 0 < growth < math.inf else math.inf
 
     def _noise_limit(self) -> float:
         """At the end the state's covariance is eta S, where J S + S J' + E[f f'] = 0."""

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hebbflow.dynamics.points.flow import DENSE_LIMIT
-from hebbflow.dynamics.runs import defaults, maps, options, rest
+from hebbflow.dynamics.runs import advice, defaults, maps, options, rest
 from hebbflow.dynamics.runs.flow import integrate
 from hebbflow.dynamics.runs.path import Array, Ending, Path
-from hebbflow.dynamics.runs.rates import Rate, as_rate
 from hebbflow.dynamics.runs.run import Run
 from hebbflow.dynamics.runs.status import Form
 from hebbflow.dynamics.values import as_generator
@@ -82,7 +81,10 @@ def dct(
         )
     solver |= {"rtol": rtol, "atol": atol, "t_eval": t_eval, "points": points}
     path = _flow_path(model, z, time, solver)
-    return _run(model, Form.DCT, path, z)
+    notes = advice.about_solver(path, time is None and t_eval is None)
+    return Run(
+        model, Form.DCT, path.t, path.z, np.array(path.escaped), notes=notes, start=z, cycle=path.cycle
+    )
 
 
 def ddt(
@@ -188,53 +190,26 @@ def _map(
         options.require_finite(model.layout, model.field(z))
     rate = defaults.default_rate(model, form, z, eta, steps, time)
     rate.require_usable(model, z, steps)
+    is_open = steps is None and time is None
     if steps is None and (time is not None or form is Form.SDT or z.ndim > 1):
         steps = defaults.default_steps(model, form, z, rate, time)
     if z.ndim > 1:
         from hebbflow.dynamics.ensembles import ensemble
 
         stored = _ensemble_points(points, z)
-        return ensemble(
+        run = ensemble(
             model, form, z, rate=rate, steps=steps, points=stored, rng=generator, executor=executor
         )
+        return advice.with_shortfall(run) if is_open else run
     seed = None
     if form is Form.SDT:
         from hebbflow.dynamics.engine.stream import seeds
 
         seed = int(seeds(generator, 1)[0])
     path = maps.iterate(model, z, rate, steps, seed=seed, points=points)
-    run = _run(model, form, path, z, rate)
-    return _with_remedy(run, steps, seed) if path.escaped else run
-
-
-def _run(model: Model, form: Form, path: Path, start: Array, rate: Rate | None = None) -> Run:
-    notes = []
-    if path.ending is Ending.SINGULAR and rest.largest(path.z[-1]) < 1e3 * rest.largest(start):
-        notes.append(
-            "The solver could not go on: the rule has no value, or no smooth one, just past this state."
-        )
-    if path.ending is Ending.BUDGET:
-        remedy = "raise budget" if form is Form.DCT else "give steps, or a larger rate,"
-        notes.append(f"The run used up its steps at t = {path.t[-1]:.6g}: {remedy} to go further.")
-    escaped = np.array(path.escaped)
-    return Run(model, form, path.t, path.z, escaped, path.k, rate, tuple(notes), start, path.cycle)
-
-
-def _with_remedy(run: Run, steps: int | None, seed: int | None) -> Run:
-    """Say whether the rate is to blame for an escape, and name one that was seen to do."""
-    model, start = run.model, run.z[0]
-    assert run.rate is not None and run.k is not None
-    (pilot,) = defaults.pilots(model, start)
-    if pilot.path.escaped:
-        note = f"The flow escapes too, at t = {pilot.path.t[-1]:.4g}, so a smaller rate would only delay it."
-        return replace(run, notes=(*run.notes, note))
-    used = float(run.rate(model, 1, start, start))
-    eta = min(pilot.safe_rate(run.form), used / 2)
-    for _ in range(3):
-        trial = as_rate(model, eta := float(f"{eta:.2g}"))
-        length = min(max(steps or 0, 10 * int(run.k[-1]), 1000), 200 * maps.SHORT)
-        if not maps.iterate(model, start, trial, length, seed=seed, points=2).escaped:
-            note = f"The rate is too large: with eta = {eta:g} the same run stays finite for {length} steps."
-            return replace(run, notes=(*run.notes, note), suggested_eta=eta)
-        eta /= 10
+    run = Run(model, form, path.t, path.z, np.array(path.escaped), path.k, rate, start=z, cycle=path.cycle)
+    if path.escaped:
+        return advice.with_remedy(run, steps, seed)
+    if path.ending is Ending.BUDGET or (is_open and form is Form.SDT):
+        return advice.with_shortfall(run, exhausted=form is Form.DDT)
     return run

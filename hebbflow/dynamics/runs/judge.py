@@ -63,8 +63,10 @@ def judge(
     """
     size, rate = model.layout.size, eta if isinstance(eta, Rate) else None
     start = z if start is None and rate is not None else start
-    last_rate = eta(model, k, z, start) if isinstance(eta, Rate) else eta
-    shape = np.broadcast_shapes(z.shape[:-1], model.batch, np.shape(last_rate), np.shape(escaped))  # type: ignore[arg-type]
+    last_rate = (
+        eta(model, k, z, start) if isinstance(eta, Rate) else np.asarray(np.nan if eta is None else eta)
+    )
+    shape = np.broadcast_shapes(z.shape[:-1], model.batch, last_rate.shape, np.shape(escaped))
 
     def flat(value: ArrayLike | None, *tail: int) -> Array:
         filled = np.asarray(np.nan if value is None else value, dtype=float)
@@ -134,9 +136,12 @@ class _Lanes:
         model, z = self.model_of(lanes), self.z[lanes]
         root = newton(model, z)
         near = rest.largest((root.z - z) / rest.state_sizes(model.layout, z, self.start[lanes]))
-        points = np.where((root.converged & (near <= 100 * rest.REST))[:, None], root.z, z)
+        is_there = root.converged & (near <= 100 * rest.REST)
+        points = np.where(is_there[:, None], root.z, z)
         judged = verdict.judge(model, points, None if self.eta is None else self.eta[lanes])
-        codes = np.where(judged.stable, Status.CONVERGED.code, Status.STALLED.code).astype(np.int8)
+        # Beside a pole the Jacobian is so large that any field looks small, and no fixed point is there.
+        unproved = np.where(is_there, Status.STALLED.code, Status.RUNNING.code)
+        codes = np.where(judged.stable, Status.CONVERGED.code, unproved).astype(np.int8)
         if (saddles := np.flatnonzero(judged.unstable)).size and z.shape[-1] <= DENSE_LIMIT:
             eta = None if self.eta is None else self.eta[lanes[saddles]]
             leaving = rest.departure_rate(self.model_of(lanes[saddles]), z[saddles], eta) > 0
@@ -150,7 +155,7 @@ class _Lanes:
     def look_ahead(self, lanes: Lanes, rate: Rate | None) -> Cycle:
         model, start = self.model_of(lanes), self.start[lanes]
         if self.eta is None:
-            return ahead.flow_cycles(model.field, self.z[lanes])
+            return ahead.flow_cycles(model, self.z[lanes])
         last = self.eta[lanes]
 
         def step(z: Array) -> Array:

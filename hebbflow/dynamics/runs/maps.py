@@ -95,7 +95,7 @@ def _until_settled(orbit: _Orbit, points: int) -> Path:
         elif last > 8 * _FIRST_LEG and extent > 0.8 * earlier and (cycle := orbit.cycle(leg)) is not None:
             ending = Ending.CYCLE
         if ending is None and last == budget:
-            ending = Ending.BUDGET
+            ending = Ending.REST if distance <= rest.REST else Ending.BUDGET
     return Path(t, z, ending, k, cycle)
 
 

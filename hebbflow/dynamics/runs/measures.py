@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from hebbflow.dynamics.inputs import TIE
 from hebbflow.dynamics.runs import rest
 from hebbflow.dynamics.runs.path import Array
 from hebbflow.dynamics.runs.status import Status
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 
 LEARNED = 0.99
 """The direction cosine from which a unit counts as having learned."""
-TIE = 1e-12
-"""Eigenvalues this close, relative to the largest, are equal."""
 
 _INDEPENDENT = 1e-6  # unit vectors with a smaller singular value do not span one direction each
 
@@ -71,11 +70,22 @@ def collapsed(model: Model, z: Array, start: Array | None = None) -> NDArray[np.
     """Whether some unit is all but zero and still shrinking. Its direction may be right all the same."""
     lengths = norms(model, z)
     faint = lengths <= 10 * rest.REST * (1.0 if start is None else norms(model, start))
-    if faint.any():
-        with np.errstate(all="ignore"):
-            change = rest.slope(lambda z: norms(model, z), z, model.field(z))
-            faint = faint & ~(change > -rest.REST * rest.fastest_rate(model.field, z)[..., None] * lengths)
-    return np.asarray(faint.any(axis=-1))
+    if not faint.any():
+        return np.asarray(faint.any(axis=-1))
+    with np.errstate(all="ignore"):
+        growth = _growth(model, z)
+        decays = faint & ~(growth > -rest.REST * rest.fastest_rate(model.field, z)[..., None])
+        # On stiff data a decay is as slow as the last approach to a small norm. Only a decay keeps its rate.
+        if (slow := faint & ~decays & (growth < 0)).any():
+            half_life = 0.5 / np.where(slow, -growth, 0.0).max(axis=-1, keepdims=True)
+            later = _growth(model, z + half_life * model.field(z))
+            decays |= slow & (np.abs(later / growth - 1) < 0.5)
+    return np.asarray(decays.any(axis=-1))
+
+
+def _growth(model: Model, z: Array) -> Array:
+    """The relative rate at which each unit's length changes."""
+    return np.asarray(rest.slope(lambda z: norms(model, z), z, model.field(z)) / norms(model, z))
 
 
 def direction_cosine(model: Model, z: Array, found: NDArray[np.int64]) -> Array:

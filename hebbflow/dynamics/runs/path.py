@@ -21,6 +21,7 @@ class Ending(enum.StrEnum):
     SINGULAR = "singular"
     CYCLE = "cycle"
     BUDGET = "budget"
+    CRAWL = "crawl"
     STOP = "stop"
 
 

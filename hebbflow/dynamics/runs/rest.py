@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array, Coordinates, Flow, times
+from hebbflow.dynamics.points.newton import damped_step
+from hebbflow.dynamics.points.scales import generic
 
 if TYPE_CHECKING:
     from hebbflow.dynamics.model import Model
@@ -84,6 +86,16 @@ def fastest_rate(field: Field, z: Array, rounds: int = 12) -> Array:
     return np.asarray(np.sqrt(growths[-1]) * np.sqrt(growths[-2]))
 
 
+def is_void(flow: Flow, z: Array) -> bool:
+    """Whether the field is only rounding, at z and well away from it, as a normalised rule's is for Q = I."""
+    nudges = 1 + ROUNDING * generic(len(z), 8).T
+    for point in z, z + state_sizes(flow.layout, z, z) * generic(len(z)) / 10:
+        values = flow.field(point * nudges)
+        if not np.abs(values).max() <= 4 * np.ptp(values, axis=0).max():
+            return False
+    return True
+
+
 def distance_to_rest(flow: Flow, z: Array, start: Array | None = None) -> Array:
     """How far states (..., d) are from a fixed point, relative to their size; inf if none is near.
 
@@ -109,11 +121,9 @@ def _dense_distance(flow: Flow, z: Array, sizes: Array) -> Array:
     near = (distance > 0) & (residual < _MOVING) & np.isfinite(rows).all(axis=-1)
     if not near.any():
         return distance
-    left, singular, right = np.linalg.svd((jacobian * sizes[..., None, :] / rows[..., None])[near])
-    parts = times(left.mT, (field / rows)[near])
-    across = (singular > _ALONG_SET * residual[near][:, None]) & (np.abs(parts) > noise[near][:, None] / 4)
-    step = np.zeros(field.shape)
-    step[near] = times(right.mT, np.where(across, parts / singular, 0.0))
+    # Newton's step, damped more than usual, or rounding would send it a long way along a set.
+    matrix, step = (jacobian * sizes[..., None, :] / rows[..., None])[near], np.zeros(field.shape)
+    step[near] = -damped_step(matrix, _ALONG_SET * (field / rows)[near]) / _ALONG_SET
     remainder = largest(flow.field(z - step * sizes) / rows)
     share = np.maximum(remainder - noise * z.shape[-1] ** 0.5, 0.0) / residual
     return np.where(near, np.maximum(largest(step), share), distance)
