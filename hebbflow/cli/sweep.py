@@ -20,7 +20,9 @@ from hebbflow.cli.options import (
     Setup,
     Steps,
     Time,
+    assignments,
     grouped,
+    numbers,
 )
 from hebbflow.cli.output import emit
 from hebbflow.cli.varying import ranges, varied_system
@@ -44,6 +46,10 @@ def command(
     claim: Annotated[
         str | None,
         Option(metavar="CONDITION", help="A claimed condition for stability, to test on the grid."),
+    ] = None,
+    mark: Annotated[
+        list[str] | None,
+        Option(metavar="P=VALUE", help="A point to mark on a stability map. Give one for each axis."),
     ] = None,
     form: Form = "dct",
     eta: Eta = None,
@@ -72,6 +78,14 @@ def command(
     axes = {name: np.linspace(low, high, counts[name]) for name, (low, high) in ends.items()}
     if plot is not None and len(axes) > (most := 1 if measure == "orbit" and form != "ddt" else 2):
         raise HebbflowError(f"this figure takes at most {most} of --vary: for more, write --out FILE")
+    if mark and (plot is None or measure != "stability"):
+        raise HebbflowError("--mark is drawn on a map of the measure stability: give that, and --plot FILE")
+    point = {
+        "".join(name.split()): numbers(text, "--mark") for name, text in assignments(mark, "--mark").items()
+    }
+    if mark and ({*point} != {"".join(name.split()) for name in axes} or {*map(len, point.values())} != {1}):
+        raise HebbflowError(f"--mark takes one value for each of {', '.join(axes)}")
+    drawing = {"mark": {name: value for name, (value,) in point.items()}} if mark else {}
     system = varied_system(setup, rule, {name: parts[0] for name, parts in given.items()})
     with cluster(scheduler) as executor:
         result = hf.sweep(
@@ -88,4 +102,4 @@ def command(
             points=points,
             executor=executor,
         )
-    emit(result, json, plot, out)
+    emit(result, json, plot, out, **drawing)

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hebbflow.dynamics.model import START_NORM, Model
-from hebbflow.dynamics.points.flow import Array
-from hebbflow.dynamics.points.verdict import steady_rate
-from hebbflow.dynamics.runs import maps, options
-from hebbflow.dynamics.runs.rest import Field, escape_size
+from hebbflow.dynamics.points.flow import Array, length
+from hebbflow.dynamics.portraits.axes import choose_axes
+from hebbflow.dynamics.portraits.section import Section
+from hebbflow.dynamics.runs import defaults, maps, options
+from hebbflow.dynamics.runs.rest import ROUNDING, Field, escape_size, fastest_rate
+from hebbflow.dynamics.runs.status import Form
 from hebbflow.dynamics.values import as_numbers
 from hebbflow.errors import HebbflowError
 from hebbflow.results import JSON_FORMAT, Result, Summary, Table, jsonable
@@ -63,11 +65,8 @@ def cobweb(
     limits: ArrayLike | None = None,
 ) -> Cobweb:
     """The averaged map along one axis through the origin, such as "v1", and an orbit from `start` on it."""
-    from hebbflow.dynamics.portraits.axes import choose_axes
-    from hebbflow.dynamics.portraits.section import Section
-
     _, basis, labels = choose_axes(model, "line", axis)
-    line, rate = Section(model, basis, np.zeros(model.layout.size), labels), steady_rate(model, eta)
+    line = Section(model, basis, np.zeros(model.layout.size), labels)
     if (steps := options.count("steps", steps)) > MOST_STEPS:
         raise HebbflowError(f"a cobweb draws at most {MOST_STEPS} steps: for a longer orbit, use ddt")
     if start is None:  # a start of the model's own, if that is on the axis
@@ -78,17 +77,25 @@ def cobweb(
     if first.size != 1:
         raise HebbflowError(f"a cobweb starts from one number, the value of {labels[0]}")
     origin = line.lift(first)
+    with np.errstate(all="ignore"):
+        if not np.isfinite(model.field(origin)).all():
+            others = "" if line.is_whole else " and every other coordinate is 0"
+            raise HebbflowError(
+                f"the rule has no value where {labels[0]} is {first[0]:g}{others}, so no cobweb starts there"
+            )
+        if not _keeps_to(model, line, abs(first[0]) or 1.0):
+            raise HebbflowError(
+                f"the map does not keep to the axis {labels[0]}, so it has no cobweb there: "
+                "name an axis that it keeps to, or draw a portrait"
+            )
+    rate = defaults.default_rate(model, Form.DDT, origin, eta)
+    if rate.uses_k:
+        raise HebbflowError(f"the rate {rate.text} gives another map at each step: give a rate without k")
 
     def image(x: Array) -> Array:
         return x + rate(model, 1, line.lift(x), origin)[..., None] * line.field(x)
 
     with np.errstate(all="ignore"):
-        options.require_finite(model.layout, model.field(origin))
-        if not line.is_invariant(abs(first[0]) or 1.0):
-            raise HebbflowError(
-                f"the map does not keep to the axis {labels[0]}, so it has no cobweb there: "
-                "name an axis that it keeps to, or draw a portrait"
-            )
         rate.require_usable(model, origin)
         # On the axis itself, since across it rounding might grow.
         orbit, bound = [first], float(escape_size(model, origin))
@@ -97,12 +104,23 @@ def cobweb(
         values, escaped = np.concatenate(orbit), len(orbit) <= steps
         x = np.linspace(*_window(values, escaped, limits), _CURVE)
         graph = image(x[:, None])[:, 0]
-        points = _crossings(x, graph, image)
+        is_line = not (np.abs(graph - x) > 1e-12 * np.ptp(x)).any()
+        points = np.empty(0) if is_line else _crossings(x, graph, image)
         step = 1e-6 * np.ptp(x)
         slopes = (image(points[:, None] + step) - image(points[:, None] - step))[:, 0] / (2 * step)
-    notes = () if line.is_whole else ("The slopes are along this axis: across it a point may be unstable.",)
+    notes = ["Every point of this axis is fixed."] * is_line
+    if len(points) and not line.is_whole:
+        notes.append("The slopes are along this axis: across it a point may be unstable.")
     return Cobweb(
         model, labels[0], rate.text, x, graph, values, escaped, points, slopes, (*model.notes, *notes)
+    )
+
+
+def _keeps_to(model: Model, line: Section, size: float) -> bool:
+    """Whether the field points along the axis. On a line of fixed points it is only rounding."""
+    z = line.lift(size * np.array([[1.0], [0.7], [-0.4]]))
+    return line.is_invariant(size) or bool(
+        (length(model.field(z)) <= ROUNDING * fastest_rate(model.field, z) * size).all()
     )
 
 
@@ -128,5 +146,6 @@ def _crossings(x: Array, graph: Array, image: Field) -> Array:
         is_past = (image(middle[:, None])[:, 0] - middle) * gap[cells] <= 0
         low, high = np.where(is_past, low, middle), np.where(is_past, middle, high)
     is_fixed = np.abs(image(low[:, None])[:, 0] - low) <= 1e-9 * np.ptp(x)
-    is_line = not np.nanmax(np.abs(gap)) > 1e-12 * np.ptp(x)  # every point is fixed, to rounding
-    return np.where(np.abs(low) > 1e-12 * np.ptp(x), low, 0.0)[is_fixed & (not is_line)]
+    # A multiple root is found to half the digits or fewer, and the origin often is one.
+    is_origin = (x[cells] <= 0) & (x[cells + 1] >= 0) & (image(np.zeros((1, 1)))[0, 0] == 0)
+    return np.where(is_origin, 0.0, low)[is_fixed]

@@ -102,7 +102,7 @@ def _of_flows(batch: Batch, span: Array, thorough: bool, cancel: Cancel) -> Cycl
         path = path[np.isnan(period)]
         _note_wandering(cycle, left, path, whole.exponent, late_half.exponent, time[left], CHAOS / 4)
         # A path on its way to a cycle keeps its spread and does not stretch, as one on a torus does.
-        if (calm := cycle.oscillating[left] & (cycle.lyapunov[left] * time[left] < CHAOS / 2)).any():
+        if (calm := cycle.lyapunov[left] == 0).any():
             later = batch.take(left[calm]).moved(whole.state[calm])
             arriving = left[calm][_window(later, time[left[calm]], 1e3 * _CLOSED, cancel)[1] > 0]
             cycle.oscillating[arriving], cycle.lyapunov[arriving] = False, np.nan
@@ -132,7 +132,7 @@ def _note_wandering(
     span: Array | int,
     least: float = 0.0,
 ) -> None:
-    """Tori and weak chaos, from the exponents of a whole window and of its later half.
+    """Tori and weak chaos, from the exponents of a whole window and of its later half. A torus's is 0.
 
     A half that stretches by under e to the `least` is not called chaotic: a tangent to a flow's cycle
     grows and shrinks with the speed along it.
@@ -141,9 +141,11 @@ def _note_wandering(
     stretch = np.zeros(path.shape[:2])
     stretch[:, -1] = whole * span
     halfway = stretch[:, -1] - late * span / 2
-    stretch[:, path.shape[1] // 2] = np.where(np.minimum(halfway, late * span / 2) > least, halfway, 0.0)
+    is_chaotic = np.minimum(halfway, late * span / 2) > max(least, cycles.STRETCHED)
+    stretch[:, path.shape[1] // 2] = np.where(is_chaotic, halfway, 0.0)
     seen = cycles.with_wandering(Cycle.none(len(lanes)), turns_back(path), path, stretch, span)
-    cycle.oscillating[lanes], cycle.lyapunov[lanes] = seen.oscillating, seen.lyapunov
+    cycle.oscillating[lanes] = seen.oscillating
+    cycle.lyapunov[lanes] = np.where(seen.oscillating & ~is_chaotic, 0.0, seen.lyapunov)
 
 
 def _flow_period(batch: Batch, path: Array, interval: Array, closed: float, cancel: Cancel) -> Array:

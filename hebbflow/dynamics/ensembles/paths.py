@@ -105,8 +105,7 @@ def _leaving(batch: Batch, lanes: Index, executor: Executor | None) -> Index:
 
 
 def _departs(batch: Batch, cancel: Cancel) -> Flags:
-    is_still = rest.distance_to_rest(batch.model, batch.z, batch.start) <= rest.REST
-    return is_still & (rest.departure_rate(batch.model, batch.z) > 0)
+    return rest.departure_rate(batch.model, batch.z) > 0
 
 
 def _of(span: float | Array, lanes: Index) -> float | Array:

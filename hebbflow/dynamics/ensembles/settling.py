@@ -15,7 +15,6 @@ from hebbflow.dynamics.ensembles.outcomes import outcomes
 from hebbflow.dynamics.ensembles.paths import advance
 from hebbflow.dynamics.points.flow import Array, Flags, Index
 from hebbflow.dynamics.runs import defaults, measures, options
-from hebbflow.dynamics.runs.cycles import STRETCHED
 from hebbflow.dynamics.runs.judge import Outcome
 from hebbflow.dynamics.runs.rates import Rate
 from hebbflow.dynamics.runs.status import Form, Status
@@ -150,9 +149,8 @@ def settle(
         total[lanes_left] += length
         _put(outcome, lanes_left, found)
         is_open = found.codes == Status.RUNNING.code
-        if leg < _PATIENT_LEGS:  # what has no period and does not stretch may be slow to reach its cycle
-            stretch = found.lyapunov * (_FIRST_STEPS if batch.form is Form.DDT else length)
-            is_open |= np.isnan(found.period) & (stretch < STRETCHED)
+        if leg < _PATIENT_LEGS:  # what looks like a torus may only be slow to reach its cycle
+            is_open |= found.lyapunov == 0
         going = np.flatnonzero(is_open & (lanes.stop != Stop.UNFINISHED))
         if not len(going):
             break

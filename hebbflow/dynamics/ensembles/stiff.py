@@ -120,5 +120,4 @@ def _step(batch: Batch, z: Array, h: Array) -> tuple[Array, Array]:
     # Over a long step, the field's rounding error alone may be past the tolerance.
     rounding = np.minimum(h * length(noise), _MOST_ROUNDING * length(z))
     tolerance = (batch.tolerance + rounding)[:, None] + (batch.rtol or RTOL) * np.abs(z)
-    moves = ~(np.abs(field) <= noise / 2).all(axis=-1, keepdims=True)
-    return np.where(moves, z + change[0], z), np.abs(np.where(moves, correction[0], 0) / tolerance).max(-1)
+    return z + change[0], np.abs(correction[0] / tolerance).max(axis=-1)

@@ -13,7 +13,6 @@ from hebbflow.dynamics.ensembles.settling import Ends, rate_text
 from hebbflow.dynamics.grids import Grid
 from hebbflow.dynamics.points.flow import Array, Flags
 from hebbflow.dynamics.runs import status
-from hebbflow.dynamics.runs.cycles import STRETCHED, WINDOW
 from hebbflow.dynamics.runs.status import Form, Status
 from hebbflow.errors import require_memory
 from hebbflow.results import JSON_FORMAT, Result, Summary, Table, jsonable, show
@@ -88,9 +87,8 @@ class Sweep(Result):
         if self.learned is not None:
             index[(index == Status.CONVERGED.code) & ~self.learned] = len(Status) + 1
         index[(index == Status.OSCILLATING.code) & np.isnan(self.period)] = len(Status) + 2
+        index[(index == len(Status) + 2) & (self._shaped(self.ends.outcome.lyapunov) > 0)] = len(Status) + 3
         if self.form is Form.DDT:
-            stretches = self._shaped(self.ends.outcome.lyapunov) * WINDOW / 2 > STRETCHED
-            index[(index == len(Status) + 2) & stretches] = len(Status) + 3
             periods, which = np.unique(self.period[self.period > 1], return_inverse=True)
             index[self.period > 1] = len(table) + which
             table = np.append(table, [f"period {period:.0f}" for period in periods])
