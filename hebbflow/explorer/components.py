@@ -1,18 +1,76 @@
-"""What Panel's own widgets do not do: sliders with ends to edit, clicks on a picture, a bounded upload."""
+"""The page's building blocks: Panel's own in one look, and three that Panel lacks."""
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Callable, Iterator
 from importlib import resources
+from typing import Any
 
+import panel as pn
 import param
 from panel.custom import JSComponent
 
+from hebbflow.figures import typeset
+
 
 def static(name: str) -> str:
-    return (resources.files(__package__) / "static" / name).read_text(encoding="utf-8")
+    return (resources.files("hebbflow.explorer") / "static" / name).read_text(encoding="utf-8")
 
 
-class Sliders(JSComponent):
+_LOOK: dict[str, Any] = {
+    "sizing_mode": "stretch_width",
+    "margin": 0,
+    "min_width": 0,
+    "stylesheets": [static("parts.css") + typeset.STYLE],
+}
+
+
+def row(*items: Any) -> pn.Row:
+    return pn.Row(*items, styles={"gap": "8px"}, **_LOOK)
+
+
+def column(*items: Any) -> pn.Column:
+    return pn.Column(*items, styles={"gap": "8px"}, **_LOOK)
+
+
+class Passage(pn.pane.HTML):
+    def __init__(self) -> None:
+        super().__init__(disable_math=True, visible=False, **_LOOK)
+
+    def put(self, html: str) -> None:
+        self.param.update(object=html, visible=bool(html))
+
+
+class Widgets:
+    """Makes widgets that act on the visitor's changes, and not on those made `quietly`."""
+
+    def __init__(self) -> None:
+        self._is_quiet = False
+
+    def add(self, kind: str, label: str, act: Callable[[Any], None], on: str = "value", **params: Any) -> Any:
+        widget = getattr(pn.widgets, kind)(label=label, **params, **_LOOK)
+        widget.param.watch(lambda event: None if self._is_quiet else act(event.new), on)
+        return widget
+
+    @contextlib.contextmanager
+    def quietly(self) -> Iterator[None]:
+        self._is_quiet = True
+        try:
+            yield
+        finally:
+            self._is_quiet = False
+
+
+class _Scripted(JSComponent):
+    """`act` is given an event for each message from the script, with the message as its `data`."""
+
+    def __init__(self, act: Callable[[Any], Any], **params: Any) -> None:
+        super().__init__(**params, **_LOOK)
+        self.on_msg(act)
+
+
+class Sliders(_Scripted):
     """It sends {serial, name, value} for a move, and {serial, name, low, high} for new ends."""
 
     state = param.Dict()
@@ -21,7 +79,7 @@ class Sliders(JSComponent):
     _esm = static("sliders.js")
 
 
-class Card(JSComponent):
+class Card(_Scripted):
     """A view. It sends {click: [across, up]}, {action} or {download}."""
 
     title = param.String()
@@ -37,7 +95,7 @@ class Card(JSComponent):
         self._send_msg(message)
 
 
-class Upload(JSComponent):
+class Upload(_Scripted):
     """It sends {name, content}, in base64. The content is None past `limit` bytes."""
 
     limit = param.Integer()

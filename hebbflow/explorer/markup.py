@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from html import escape
 
@@ -32,9 +33,10 @@ def verdict(view: View[Finding], is_editing: bool) -> str:
 
 
 def error(message: str) -> str:
-    """A message that points into a line keeps its columns."""
-    tag = "pre" if "\n" in message else "p"
-    return message and f'<{tag} class="error" role="alert">{escape(message)}</{tag}>'
+    """Sentences wrap, while an indented line and the carets under it keep their columns."""
+    groups = itertools.groupby(escape(message).splitlines(), lambda line: "pre" if line[:1] == " " else "p")
+    body = "".join(f"<{tag}>" + "\n".join(lines) + f"</{tag}>" for tag, lines in groups)
+    return body and f'<div class="error" role="alert">{body}</div>'
 
 
 def notes(remarks: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import hebbflow as hf
 from hebbflow.errors import HebbflowError
-from hebbflow.explorer.scene import MOST_INPUTS, RATE, Range, Scene, parsed, stand_ins
+from hebbflow.explorer.scene import MOST_INPUTS, RATE, Range, Scene, input_of, parsed, stand_ins
 from hebbflow.figures.typeset import mathml
 from hebbflow.results import show
 from hebbflow.symbolic import printing
@@ -115,7 +115,7 @@ def _carried_over(scene: Scene, previous: Scene) -> Scene:
 
     rule, old = parsed(scene.rule), replace(previous, values={}).setup().system()
     if scene.m and scene.m == previous.m and rule.learns:
-        scene = replace(scene, m=min(scene.m, replace(scene, values={}, m=None).setup().system().n))
+        scene = replace(scene, m=min(scene.m, input_of(scene.data or scene.spectrum).n))
     new = replace(scene, values={}).setup().system()
     before = _parameters(old)
     kept = {name for name, value in _parameters(new).items() if before.get(name) == value}

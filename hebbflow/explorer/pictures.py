@@ -34,18 +34,22 @@ class Frame:
     origin: Array
     steps: Array  # (axes, 2)
     limits: tuple[Range, ...]
-    eye: Array | None = None
-    """For the sphere, the unit vector that faces the reader."""
-    radius: float = 1.0
+    radius: float
+    """The length that a portrait's unit sphere stands for."""
+
+    @property
+    def is_sphere(self) -> bool:
+        return len(self.limits) == 3
 
     def place(self, across: float, up: float) -> Place | None:
         """The place that is drawn here, or None outside the axes."""
         place = (np.array([across, up]) - self.origin) @ np.linalg.pinv(self.steps)
         low, high = np.transpose(self.limits)
-        if self.eye is not None:
+        if self.is_sphere:
             if place @ place > 1:
                 return None
-            place = place + np.sqrt(1 - place @ place) * self.eye
+            eye = np.cross(*self.steps.T)  # across x up points at the reader
+            place = place + np.sqrt((1 - place @ place) / (eye @ eye)) * eye
         elif not ((low <= place) & (place <= high)).all():
             return None
         decimals = DIGITS - np.ceil(np.log10(self.radius * (high - low))).astype(int)
@@ -93,8 +97,8 @@ def picture(recipe: Recipe) -> Picture:
         return replace(shown, caption=". ".join(facts))
     if isinstance(result, Portrait):
         paths = f"{len(result.paths)} path{'s' * (len(result.paths) != 1)}"
-        frame = _frame(figure, tuple(map(tuple, result.limits.tolist())))
-        return replace(shown, caption=paths, frame=replace(frame, radius=result.radius))
+        frame = _frame(figure, tuple(map(tuple, result.limits.tolist())), result.radius)
+        return replace(shown, caption=paths, frame=frame)
     limits = tuple((axis.low, axis.high) for axis in recipe.call.vary.values())
     return replace(shown, caption=f"The dot: {show(recipe.drawing['mark'])}", frame=_frame(figure, limits))
 
@@ -123,14 +127,12 @@ def _png(figure: Figure) -> bytes:
     return file.getvalue()
 
 
-def _frame(figure: Figure, limits: tuple[Any, ...]) -> Frame:
+def _frame(figure: Figure, limits: tuple[Any, ...], radius: float = 1.0) -> Frame:
     """Of a figure that has been drawn, so that its layout is final."""
     ax: Any = figure.axes[0]
-    corners, eye = np.vstack([np.zeros(len(limits)), np.eye(len(limits))]), None
+    corners = np.vstack([np.zeros(len(limits)), np.eye(len(limits))])
     if ax.name == "3d":
         corners = np.transpose(proj3d.proj_transform(*corners.T, ax.get_proj())[:2])
-        up, round_ = np.radians([ax.elev, ax.azim])
-        eye = np.array([np.cos(up) * np.cos(round_), np.cos(up) * np.sin(round_), np.sin(up)])
     corners = np.pad(corners, [(0, 0), (0, 2 - corners.shape[1])])
     origin, *ends = (ax.transData - figure.transFigure).transform(corners)
-    return Frame(origin, np.array(ends) - origin, limits, eye)
+    return Frame(origin, np.array(ends) - origin, limits, radius)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -50,10 +51,9 @@ class Call:
 
     def result(self) -> Result:
         system = self.setup.system()
-        if self.vary:
-            grid = {name: np.linspace(*axis) for name, axis in self.vary.items()}
-            return hf.sweep(system, grid, **self.keywords)
-        result: Result = getattr(system, self.method)(**self.keywords)
+        grid = {name: np.linspace(*axis) for name, axis in self.vary.items()}
+        method = functools.partial(hf.sweep, system, grid) if grid else getattr(system, self.method)
+        result: Result = method(**self.keywords)
         return result
 
 
@@ -88,9 +88,9 @@ class Recipe:
 
     def command(self) -> str:
         setup, (subcommand, *options) = self.call.setup, self.words
-        settings = (f"{name}={value}" for name, value in setup.params.items() if name not in self.call.vary)
+        settings = {name: value for name, value in setup.params.items() if name not in self.call.vary}
         words = ["hebbflow", subcommand, setup.rule, *_source_words(setup), *_options(m=setup.m)]
-        words += [*_repeated("--set", settings), *options, "--plot", f"{self.name}.png"]
+        words += [*_assignments("--set", settings), *options, "--plot", f"{self.name}.png"]
         return shlex.join(words) + "\n"
 
 
@@ -112,9 +112,9 @@ def stability(outline: Outline) -> Recipe:
     keywords = averaged_form(replace(scene, eta=None) if RATE in vary else scene)
     # With the varied values left out, moving them only moves the mark.
     held = replace(scene, values={name: value for name, value in scene.values.items() if name not in vary})
-    ranges = _repeated("--vary", (f"{name}={':'.join(map(str, axis))}" for name, axis in vary.items()))
+    ranges = _assignments("--vary", {name: ":".join(map(str, axis)) for name, axis in vary.items()})
     mark = {name: outline.variables[name] for name in vary}
-    words = ("sweep", *ranges, *_options(**keywords))
+    words = ("sweep", *ranges, *_options(**keywords), *_assignments("--mark", mark))
     return Recipe("stability", Call(started(held), "sweep", keywords, vary), words, {"mark": mark})
 
 
@@ -170,6 +170,10 @@ def _options(**values: Any) -> list[str]:
 
 def _repeated(option: str, values: Iterable[str]) -> list[str]:
     return [word for value in values for word in (option, value)]
+
+
+def _assignments(option: str, values: Mapping[str, Any]) -> list[str]:
+    return _repeated(option, (f"{name}={value}" for name, value in values.items()))
 
 
 def _location(data: Data) -> str:

@@ -50,9 +50,9 @@ class Setup:
     params: Mapping[str, float | str] = field(default_factory=dict)
 
     def system(self) -> hf.System:
-        source = self.source
-        given = _samples(source) if isinstance(source, Data) else source and hf.Gaussian(source)
-        return hf.System(parsed(self.rule), given or None, m=self.m, params=self.params)
+        return hf.System(
+            parsed(self.rule), input_of(self.source) if self.source else None, m=self.m, params=self.params
+        )
 
 
 @dataclass(frozen=True)
@@ -139,6 +139,10 @@ def stand_ins(rule: hf.Rule) -> dict[str, str]:
             else:
                 values[entry.name] = f"eye({rows})" if rows == columns != 1 else "1"
     return values
+
+
+def input_of(source: tuple[float, ...] | Data) -> hf.Gaussian | hf.Samples:
+    return _samples(source) if isinstance(source, Data) else hf.Gaussian(source)
 
 
 @functools.lru_cache(maxsize=1)

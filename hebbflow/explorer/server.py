@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import signal
 import socket
@@ -60,10 +61,11 @@ def serve(rule: str | None, port: int, ready: Callable[[str], None]) -> None:
             f"cannot listen on port {port} ({cause}): give another, or leave out --port"
         ) from None
     prepare()
+    loop = asyncio.get_event_loop()
     for stop in signal.SIGINT, signal.SIGTERM:
-        signal.signal(stop, lambda *_: server.io_loop.asyncio_loop.call_soon_threadsafe(server.io_loop.stop))
+        signal.signal(stop, lambda *_: loop.call_soon_threadsafe(loop.stop))
     server.start()
     ready(f"http://{LOOPBACK}:{port}/")
-    server.io_loop.start()
+    loop.run_forever()
     for session in list(sessions):
         close(session)

@@ -22,8 +22,13 @@ from hebbflow.explorer.workers import Worker
 Edit = Callable[[Scene], Scene]
 
 UPLOAD_LIMIT = 50 * 2**20
-VERDICT_LEAD = 0.1
-"""Seconds for which the figures leave the processor to the verdict."""
+LEADS = {
+    "portrait": ("verdict", 0.05),
+    "stability": ("verdict", 0.05),
+    "convergence": ("stability", 0.3),
+    "fixed-points": ("portrait", 0.3),
+}
+"""The view that each waits for, and the most seconds. Those at the top of the page are answered first."""
 FIGURE_KINDS = ("png", "pdf", "svg")
 
 
@@ -38,13 +43,16 @@ class Session:
         self.problems: dict[str, str] = {}
         self.upload: Data | None = None
         self.verdict = View(verdict.find, changed)
-        self.views = {name: View(pictures.picture, changed) for name in recipes.VIEWS}
+        self.views: dict[str, View[pictures.Picture]] = {}
+        for name, (leader, lead) in LEADS.items():
+            self.views[name] = View(pictures.picture, changed, self.views.get(leader, self.verdict), lead)
         """The last file that was sent, even if it could not be read."""
         self.edits_made = 0
+        self._all_views: list[View[Any]] = [self.verdict, *self.views.values()]
         self._changed = changed
         self._edits: dict[tuple[str, str], Edit] = {}
         self._refused_rule: Edit | None = None
-        self._is_upload_refused = False
+        self._refused_data: Data | None = None
         self._in_hand: tuple[str, str] | None = None
         self._editing: asyncio.Task[None] | None = None
         self._worker = Worker()
@@ -60,15 +68,15 @@ class Session:
 
     @property
     def reading(self) -> Data | None:
-        """What the options for reading apply to: an upload that was refused, or else the data in use."""
-        return self.upload if self._is_upload_refused else self.scene.data
+        """What the options for reading apply to: data that were just refused, or else those in use."""
+        return (self._refused_data if "input" in self.problems else None) or self.scene.data
 
     def refresh(self) -> None:
         """Put the scene's question to each view. Those whose question is the same do nothing."""
         self.verdict.ask(recipes.started(self.scene), self.scene.form, self.scene.rate)
         for name, view in self.views.items():
             try:
-                view.ask(recipes.VIEWS[name](self.outline), after=self.verdict.task, wait=VERDICT_LEAD)
+                view.ask(recipes.VIEWS[name](self.outline))
             except HebbflowError as error:
                 view.refuse(str(error))
 
@@ -119,7 +127,7 @@ class Session:
 
     def zoom(self, factor: float) -> None:
         shown = self.views["portrait"].answer
-        if shown and shown.frame and shown.frame.eye is None:
+        if shown and shown.frame and not shown.frame.is_sphere:
             window = self.scene.limits or shown.frame.limits
             halves = [((low + high) / 2, factor * (high - low) / 2) for low, high in window]
             self.choose("portrait", limits=tuple((middle - half, middle + half) for middle, half in halves))
@@ -158,15 +166,16 @@ class Session:
 
     async def idle(self) -> None:
         """Wait until every edit is made and every view has answered."""
-        views = (self.verdict, *self.views.values())
-        while tasks := [t for t in (self._editing, *(view.task for view in views)) if t and not t.done()]:
+        while tasks := [
+            t for t in (self._editing, *(view.task for view in self._all_views)) if t and not t.done()
+        ]:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     def close(self) -> None:
         if self._editing:
             self._editing.cancel()
         self._worker.stop()
-        for view in (self.verdict, *self.views.values()):
+        for view in self._all_views:
             view.close()
         if self._uploads:
             self._uploads.cleanup()
@@ -194,7 +203,8 @@ class Session:
             self.problems = {name: words for name, words in self.problems.items() if name == "rule" != group}
             self.refresh()
         self.edits_made += 1
-        self._is_upload_refused = self.scene.data != wanted.data == self.upload is not None
+        if group == "input":
+            self._refused_data = wanted.data if wanted.data != self.scene.data else None
         if group == "rule":
             self._refused_rule = edit if group in self.problems else None
 

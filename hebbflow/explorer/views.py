@@ -13,24 +13,33 @@ T = TypeVar("T")
 
 
 class View(Generic[T]):
-    """It has an `answer` or else a `problem`, which is to an earlier question while it is `busy`."""
+    """It has an `answer` or else a `problem`, which is to an earlier question while it is `busy`.
 
-    def __init__(self, function: Callable[..., T], changed: Callable[[], None]) -> None:
+    It leaves the processor to a busy `leader`, for `lead` seconds at most.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., T],
+        changed: Callable[[], None],
+        leader: View[Any] | None = None,
+        lead: float = 0,
+    ) -> None:
         self.answer: T | None = None
         self.problem = ""
-        self.busy = False
+        self.busy = True
         self.worker = Worker()
         self.task: asyncio.Task[None] | None = None
-        self._function, self._changed = function, changed
+        self._function, self._changed, self._leader, self._lead = function, changed, leader, lead
         self._question: tuple[Any, ...] | None = None
 
-    def ask(self, *question: Any, after: asyncio.Task[None] | None = None, wait: float = 0) -> None:
-        """Answer this unless it is the last question. The task `after` has a lead of `wait` seconds."""
+    def ask(self, *question: Any) -> None:
+        """Have the function's value for these arguments, unless they are the last ones again."""
         if question == self._question:
             return
         self._question, self.busy = question, True
         if self.task is None or self.task.done():
-            self.task = asyncio.create_task(self._follow(after, wait))
+            self.task = asyncio.create_task(self._follow())
         else:
             self.worker.hurry()
 
@@ -48,10 +57,11 @@ class View(Generic[T]):
             self.task.cancel()
         self.task = None
 
-    async def _follow(self, after: asyncio.Task[None] | None, wait: float) -> None:
-        if after:
-            await asyncio.wait([after], timeout=wait)
-        while self.busy and (question := self._question) is not None:
+    async def _follow(self) -> None:
+        while self.busy:
+            if self._leader and self._leader.task:
+                await asyncio.wait([self._leader.task], timeout=self._lead)
+            question = self._question or ()
             try:
                 self.answer, self.problem = await self.worker.call(self._function, *question), ""
             except TimeoutError:

@@ -84,6 +84,11 @@ def test_a_visit(tab, start_server, tmp_path):
     expect(verdict).to_contain_text("w = [0, 2.5]")
     expect(tab.locator(".notes", has_text="<b>rows.csv").first).to_be_visible()
 
+    enter("Columns", "p")
+    expect(verdict).to_contain_text("No learned solution")
+    enter("Columns", "")
+    expect(verdict).to_contain_text("w = [0, 2.5]")
+
     # A bad rule keeps the last good view, whose sliders still work.
     text.fill("y = w.T @ x\ndw = y * x ^ 2  # <img src=/injected>")
     error = tab.get_by_role("alert").filter(has_text="**")
@@ -99,6 +104,9 @@ def test_a_visit(tab, start_server, tmp_path):
     expect(verdict).to_contain_text("is stable under the averaged map")
     enter("value of eta", "0.126")  # just past 1 / lambda1
     expect(verdict).to_contain_text("is unstable")
+
+    tab.get_by_label("Across").select_option("eta")
+    expect(stability).to_contain_text("The dot: eta = 0.126, lambda1 = 8.")
 
     tab.set_viewport_size({"width": 390, "height": 844})
     tab.wait_for_function("document.documentElement.scrollWidth <= 390")

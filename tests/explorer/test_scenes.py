@@ -53,11 +53,17 @@ def test_every_rule_has_every_view(index, name, monkeypatch):
         name: (0.9 * value, 1.1 * value)[:: int(np.sign(value))] for name, value in outline.variables.items()
     }
     outline = edited(outline, ranges=about)
-    results = {view: recipe(outline).call.result() for view, recipe in recipes.VIEWS.items()}
+    call = recipes.portrait(outline).call
+    portrait = pictures.result_of(call)
+    place = tuple((portrait.radius * portrait.limits @ [0.3, 0.7]).tolist())
+    outline = settle(outline.scene.clicked(place, pictures.start_at(call, place)))
+    results = {
+        view: recipe(outline).call.result() for view, recipe in recipes.VIEWS.items() if view != "portrait"
+    }
     assert results["stability"].stability[1, 1] == finding(outline.scene).stability
     assert results["convergence"].form == outline.scene.form
-    assert results["portrait"].paths
-    assert results["fixed-points"].eta is None if index % 3 == 0 else results["fixed-points"].eta
+    assert portrait.section.project(results["convergence"].first) == pytest.approx(place, rel=1e-5, abs=1e-9)
+    assert (results["fixed-points"].eta is None) == (outline.scene.form == "dct")
 
 
 def test_it_opens_where_a_slider_reaches_the_fold():
@@ -119,6 +125,11 @@ def test_editing_a_rule_keeps_only_the_sliders_that_still_fit():
     )
     assert {name: after.variables[name] for name in "abg"} == {"a": 1.5, "b": 7, "g": 1}
     assert "gives g no value" in after.notes[0]
+
+
+def test_a_rule_may_be_written_for_the_present_m():
+    text = hf.rule("wsa").text.replace("diag(arange(1, m + 1))", "[1, 2, 4]")
+    assert edited(settle(Scene("gha", m=3)), rule=text).variables["D[2,2]"] == 4
 
 
 def test_a_rule_without_input():
