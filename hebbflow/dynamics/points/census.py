@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hebbflow.dynamics.points import sets
+from hebbflow.dynamics.points.flaws import flaws
 from hebbflow.dynamics.points.flow import Array, Flags, Flow, Index, RateAt, chunks, length
-from hebbflow.dynamics.points.newton import RESIDUAL, is_fixed, newton
-from hebbflow.dynamics.points.point import FixedPoint, classify, irregular
+from hebbflow.dynamics.points.newton import RESIDUAL, newton
+from hebbflow.dynamics.points.point import FixedPoint, classify
 from hebbflow.dynamics.points.scales import generic, linearise
 from hebbflow.dynamics.points.symmetry import Mirrors
 from hebbflow.dynamics.points.verdict import judge
@@ -23,6 +24,7 @@ SAME, SAME_IF_DEGENERATE = 1e-7, 2e-2
 MOST_POINTS, MOST_SETS = 2000, 64
 """Places that a census holds, each with its copies by sign."""
 
+_FAR = 1e3  # times the size of the largest attractor, or 1
 _UNCLAIMED, _NOWHERE = -1, -2
 
 
@@ -114,9 +116,17 @@ class Census:
         # Sets often cross at the origin, which then belongs to no one of them.
         is_set = (dimension > 0) & ~(at_origin & degenerate)
         # Where the field has a pole, as when a matrix that it inverts is singular, nothing is fixed.
-        steep, kinked = irregular(self.flow, z)
+        moving, steep, kinked = flaws(self.flow, z)
         is_pole = steep & (kinked | degenerate)
-        owner = np.where(is_pole | ~is_fixed(self.flow, z, 1e3 * RESIDUAL), _NOWHERE, _UNCLAIMED)
+        # A field that dies away at infinity seems to have singular points out there.
+        sizes = [
+            *length(z[attracts & ~moving]),
+            *(length(place.z) for place in self.places if place.attracts),
+        ]
+        is_astray = (
+            (degenerate | is_set) & ~attracts & (length(z) > _FAR * (max(1, *sizes) if sizes else np.inf))
+        )
+        owner = np.where(is_pole | moving | is_astray, _NOWHERE, _UNCLAIMED)
 
         def claim(index: int) -> None:
             place, free = self.places[index], owner == _UNCLAIMED

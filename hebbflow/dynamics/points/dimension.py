@@ -21,7 +21,7 @@ SUDDEN = 1e-8
 """A greater fall of the residual, at a tenth of the distance, than a root of order 7 or less can have."""
 
 _RADII = 0.05 / 10.0 ** np.arange(4)  # a set may be far smaller than its distance from the origin
-_PATIENCE = 3  # steps without progress after which a residual is taken to be at its least
+_PATIENCE = 4  # steps without progress after which a residual is taken to be at its least
 
 
 def set_dimension(flow: Flow, local: Local) -> Index:
@@ -119,13 +119,15 @@ def _descend(
     offsets, point = offsets.reshape(-1, shape[-1]).copy(), np.tile(np.arange(shape[1]), shape[0])
     best, least, reach = offsets.copy(), np.full(len(offsets), np.inf), length(offsets)
     active, idle = np.arange(len(offsets)), np.zeros(len(offsets), dtype=np.intp)
+    previous = least.copy()
     for _ in range(steps):
         rows = point[active]
         scale, terms, offset = local.scale[rows], local.terms[rows], offsets[active]
         z, along = local.z[rows] + offset * scale, times(kernel[rows], offset)
         residual = np.column_stack([take(flow, rows).field(z) / terms, np.zeros(len(z))])
         error = np.where(length(offset) < 3 * reach[active], length(residual), np.inf)
-        idle[active] = np.where(error < 0.8 * least[active], 0, idle[active] + 1)
+        idle[active] += error >= 0.8 * previous[active]
+        previous[active] = error
         better = error < least[active]
         best[active[better]], least[active[better]] = offset[better], error[better]
         going = np.isfinite(error) & (error > goal[rows]) & (idle[active] < _PATIENCE)

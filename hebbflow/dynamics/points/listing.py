@@ -11,7 +11,7 @@ import numpy as np
 
 from hebbflow.dynamics.points.flow import Array, Spectrum, length
 from hebbflow.dynamics.points.point import FixedPoint
-from hebbflow.dynamics.points.scales import plain_scale
+from hebbflow.dynamics.points.scales import state_scale
 from hebbflow.dynamics.points.symmetry import Eigenbasis, unsigned
 from hebbflow.dynamics.points.verdict import Stability
 from hebbflow.results import JSON_FORMAT, Result, Summary, Table, jsonable, show
@@ -92,13 +92,14 @@ class FixedPoints(Result):
 
     def describe(self, point: FixedPoint) -> str:
         """The state, with columns in the input's space written in eigenvectors where that is short."""
-        layout, scale = self.model.layout, plain_scale(self.model, point.z)
+        layout, scale = self.model.layout, state_scale(self.model, point.z)
         turned, parts = layout.matrices(_rounded(Eigenbasis.of(self.model).enter(point.z), scale)), []
         for name, value in layout.unpack(_rounded(point.z, scale)).items():
             rows, columns = self.model.rule.declared[name].kind.shape
-            if rows == "n" != columns and ((turned[name] != 0).sum(0) <= 3).all():
-                units = ", ".join(map(_combination, turned[name].T))
-                parts.append(f"{name} = {units}" if columns == 1 else f"{name} = ({units})")
+            units, label = (turned[name].T, name) if rows == "n" else (turned[name], f"{name}'")
+            if (rows == "n") != (columns == "n") and self.model.source and (units != 0).sum(-1).max() <= 3:
+                text = ", ".join(map(_combination, units))
+                parts.append(f"{label} = {text}" if len(units) == 1 else f"{label} = ({text})")
             else:
                 parts.append(f"{name} = {show(value, 4) if np.any(value) else 0}")
         return ", ".join(parts)
@@ -135,7 +136,7 @@ def in_groups(model: Model, points: Sequence[FixedPoint]) -> list[list[int]]:
     if not points:
         return []
     z = np.array([point.z for point in points])
-    states, scale = unsigned(model, z), plain_scale(model, z)
+    states, scale = unsigned(model, z), state_scale(model, z)
     spectra = np.nan_to_num([np.r_[np.sort(p.eigenvalues.real), np.sort(p.eigenvalues.imag)] for p in points])
     ranks = np.array([(_ORDER.index(p.stability), _ways_out(p), -p.dimension) for p in points])
     groups, left = [], np.ones(len(z), dtype=bool)

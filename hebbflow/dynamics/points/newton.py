@@ -41,18 +41,18 @@ def newton(flow: Flow, z: Array, *, steps: int = 60) -> Root:
     return Root(roots.reshape(*shape, guesses.shape[-1]), converged.reshape(shape), distance.reshape(shape))
 
 
-def is_fixed(flow: Flow, z: Array, tolerance: float = RESIDUAL) -> Flags:
+def is_fixed(flow: Flow, z: Array) -> Flags:
     """Which states are fixed as they stand."""
     states, shape = flatten(flow, z)
     fixed = np.zeros(len(states), dtype=bool)
     with np.errstate(all="ignore"):
         for index, part in chunks(flow, states, shape):
-            fixed[index] = _at_rest(linearise(part, states[index]), tolerance)
+            fixed[index] = _at_rest(linearise(part, states[index]))
     return fixed.reshape(shape)
 
 
-def _at_rest(local: Local, tolerance: float = RESIDUAL) -> Flags:
-    small = (length(local.residual) <= tolerance) & np.isfinite(local.terms).all(-1)
+def _at_rest(local: Local) -> Flags:
+    small = (length(local.residual) <= RESIDUAL) & np.isfinite(local.terms).all(-1)
     return np.asarray(small | ~local.field.any(-1))
 
 

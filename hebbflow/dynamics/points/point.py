@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hebbflow.dynamics.points.flow import Array, Flags, Flow, RateAt, Spectrum, chunks
-from hebbflow.dynamics.points.scales import PROBE, generic, linearise
+from hebbflow.dynamics.points.flaws import flaws
+from hebbflow.dynamics.points.flow import Array, Flow, RateAt, Spectrum
 from hebbflow.dynamics.points.verdict import Stability, Verdict, judge
 from hebbflow.results import jsonable, show
 
@@ -57,7 +57,7 @@ def classify(
     known = None if dimensions is None else np.r_[dimensions, np.repeat(dimensions, np.diff(ends))][first]
     eta = None if rate is None else np.broadcast_to(rate(distinct), len(distinct))
     verdict = _tidied(judge(flow, distinct, eta, known))
-    back, kinked = back.ravel(), irregular(flow, distinct)[1]
+    back, kinked = back.ravel(), flaws(flow, distinct).kinked
     stability = np.where(kinked, Stability.MARGINAL.value, verdict.stability)[back]
     multipliers = None if rate is None else verdict.multipliers
     growth, dimension = verdict.growth, verdict.dimension
@@ -90,15 +90,3 @@ def _tidied(verdict: Verdict) -> Verdict:
     parts = verdict.eigenvalues.real, verdict.eigenvalues.imag
     real, imaginary = (np.where(np.abs(part) <= verdict.tolerance, 0.0, part) for part in parts)
     return dataclasses.replace(verdict, eigenvalues=real + 1j * imaginary)
-
-
-def irregular(flow: Flow, z: Array) -> tuple[Flags, Flags]:
-    """Where the Jacobian is far larger than a little way off, and where it jumps."""
-    steep, kinked = np.zeros((2, len(z)), dtype=bool)
-    for rows, _ in chunks(flow, z, (len(z),)):
-        local = linearise(flow, z[rows])
-        steps = np.array([PROBE, 1e-10, -1e-10])[:, None, None] * local.scale * generic(z.shape[-1])
-        away, *beside = flow.jacobian(local.z + steps) * (local.scale[:, None] / local.terms[..., None])
-        steep[rows] = np.abs(local.matrix).max((-2, -1)) > 1e3 * np.abs(away).max((-2, -1))
-        kinked[rows] = ~(np.abs(beside - local.matrix).max((0, -2, -1)) < 1e-2)
-    return steep, kinked

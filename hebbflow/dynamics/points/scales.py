@@ -14,6 +14,7 @@ import numpy as np
 from hebbflow.dynamics.points.flow import (
     DENSE_LIMIT,
     Array,
+    Flags,
     Flow,
     Index,
     chunks,
@@ -79,13 +80,13 @@ def linearise(flow: Flow, z: Array) -> Local:
         size = _sizes(norms, speeds, coupling, excess)
     response, mismatch = _probe(flow, z, field, jacobian, size)
 
-    # A state that is nearly at rest by its own measure is no zero, however small it is beside the others.
-    overblown = (size > 10 * norms) & (speeds < coupling.diagonal(0, -2, -1) * norms / 10)
-    if len(rows := np.flatnonzero(overblown.any(-1) & (mismatch > ROUGH).any(-1))):
-        own = np.where(overblown[rows], norms[rows], size[rows])
-        change, bend = _probe(take(flow, rows), z[rows], field[rows], jacobian[rows], own)
-        fits = (bend < ROUGH).all(-1) & (~overblown[rows] | (bend > LINEAR)).all(-1)
-        size[rows[fits]], response[rows[fits]], mismatch[rows[fits]] = own[fits], change[fits], bend[fits]
+    # A state may be 1 beside another of 1e9. Then it is at rest by its own measure, or exactly 0.
+    overblown = (size > 10 * norms) & (speeds <= coupling.diagonal(0, -2, -1) * norms / 10)
+    if len(rows := np.flatnonzero(overblown.any(-1) & _bends(mismatch, ROUGH))):
+        least = np.where(overblown[rows], norms[rows], size[rows])
+        size[rows], response[rows], mismatch[rows] = _shrunk(
+            take(flow, rows), z[rows], field[rows], jacobian[rows], size[rows], least
+        )
 
     is_linear = np.fmax.reduce(mismatch, axis=-1) < LINEAR
     small = np.flatnonzero(is_linear | (~z.any(-1) & jacobian.any((-2, -1))))
@@ -99,11 +100,13 @@ def linearise(flow: Flow, z: Array) -> Local:
     linear = np.minimum(times(coupling, size), np.where(response > 0, STEEP * response, np.inf))
     terms = np.maximum(np.maximum(linear, speeds), response)
 
-    if len(rough := np.flatnonzero((~(mismatch < ROUGH) | (response == 0)).any(-1))):
+    pace = _pace(flow, terms / size)
+    if len(rough := np.flatnonzero((~(mismatch < ROUGH) | (response == 0)).any(-1) | (pace < 1e-4))):
         noise = _rounding(take(flow, rough), z[rough], field[rough], jacobian[rough])
         terms[rough] = np.fmax(terms[rough], _norms(noise, states) / EPS)
-    if len(faint := _faint(flow, terms / size)):
-        terms[faint] = np.fmax(terms[faint], _summed(take(flow, faint), z[faint]))
+    if len(faint := np.flatnonzero(pace < 1e-10)):
+        off_origin = np.where(z.any(-1, keepdims=True), z, scale * generic(len(states)))[faint]
+        terms[faint] = np.fmax(terms[faint], _summed(take(flow, faint), off_origin))
     return Local(z, field, jacobian, scale, np.where(terms > 0, terms, EPS**4) @ states.T)
 
 
@@ -142,10 +145,10 @@ def generic(*shape: int) -> Array:
     return directions
 
 
-def _faint(flow: Flow, rates: Array) -> Index:
-    """Where a rule's rates are so far under Q's that its terms may be cancelling, as they do for Q = I."""
+def _pace(flow: Flow, rates: Array) -> Array:
+    """A rule's rates beside Q's. If they are far under, its terms may be cancelling, as they do for Q = I."""
     largest = np.max(getattr(flow, "eigenvalues", ()), axis=-1, initial=0)
-    return np.flatnonzero(rates.min(-1) < 1e-10 * largest)
+    return np.asarray(rates.min(-1) / largest)
 
 
 def _summed(model: Any, z: Array) -> Array:
@@ -163,7 +166,7 @@ def term_size(model: Any, expr: Expr, z: Array) -> Array:
 
 def field_noise(flow: Flow, local: Local) -> Array:
     """The rounding error in each entry of the field, from fourth differences, which a smooth one lacks."""
-    steps = np.arange(-4, 5)[:, None, None] * 1e-6 * local.scale * generic(local.z.shape[-1])
+    steps = np.arange(-4, 5)[:, None, None] * 1e-6 * local.z * generic(local.z.shape[-1])
     differences = np.diff(flow.field(local.z + steps), 4, axis=0)
     return np.asarray(np.nan_to_num(np.abs(differences).max(0), posinf=0.0) / 8)
 
@@ -202,13 +205,26 @@ def _probe(flow: Flow, z: Array, field: Array, jacobian: Array, size: Array) -> 
     return np.where(np.isfinite(response), response, 0.0), _norms(change - predicted, states) / linear
 
 
+def _bends(mismatch: Array, by: float) -> Flags:
+    """A state with no linear part bends at every size, and so tells of none."""
+    return np.asarray(((mismatch >= by) & np.isfinite(mismatch)).any(-1))
+
+
+def _shrunk(
+    flow: Flow, z: Array, field: Array, jacobian: Array, size: Array, least: Array
+) -> tuple[Array, Array, Array]:
+    """The largest size, down to `least`, at which the field is nearly linear, if any, and the probe there."""
+    trials = np.maximum(least, size * _RUNGS[15:2:-1, None, None])
+    response, mismatch = _probe(flow, z, field, jacobian, trials)
+    chosen = (~_bends(mismatch, ROUGH / 10)).argmax(0), np.arange(len(z))
+    return trials[chosen], response[chosen], mismatch[chosen]
+
+
 def _grown(flow: Flow, z: Array, field: Array, jacobian: Array, size: Array) -> Array:
     """The least size at which the field bends. A linear field has none, so it takes 1 or its root's."""
     size = size * z.any(-1, keepdims=True)
     trials = np.maximum(size, _RUNGS[:, None, None])
-    mismatch = _probe(flow, z, field, jacobian, trials)[1]
-    # A state with no linear part bends at every size, and so tells of none.
-    bends = np.asarray(((mismatch >= LINEAR) & np.isfinite(mismatch)).any(-1))
+    bends = _bends(_probe(flow, z, field, jacobian, trials)[1], LINEAR)
     root = np.nan_to_num(length(field) / length(length(jacobian)), posinf=0.0)
     linear = np.maximum(size, np.maximum(root, 1.0)[:, None])
     return np.where(bends.any(0)[:, None], trials[bends.argmax(0), np.arange(len(z))], linear)

@@ -17,7 +17,7 @@ from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array, RateAt
 from hebbflow.dynamics.points.learned import one_start
 from hebbflow.dynamics.points.listing import FixedPoints, in_groups
 from hebbflow.dynamics.points.point import FixedPoint
-from hebbflow.dynamics.points.seeds import eigenvector_seeds, random_seeds
+from hebbflow.dynamics.points.seeds import eigenvector_seeds, partner_seeds, random_seeds
 from hebbflow.dynamics.points.symmetry import (
     MOST_COPIES,
     Change,
@@ -91,6 +91,7 @@ def _search(
     # Among many saddles, Newton's method may miss what attracts. The flow does not.
     if starts and (lone or not any(place.attracts for place in census.places)):
         census.add(_ends(model, np.vstack([first, scattered[: _RUNS * lone]])))
+    census.add(partner_seeds(census.places[expected if len(aligned) else 0 :])[:starts].reshape(-1, size))
     changed &= _add_changed(census, [*changes, *next_eigenvector(model)], expected, budget)
 
     doubts = {

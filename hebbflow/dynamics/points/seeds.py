@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,11 +12,12 @@ import numpy as np
 from hebbflow.dynamics.points.aligned import AlignedFlow, axes, start_lengths
 from hebbflow.dynamics.points.flow import Array
 from hebbflow.dynamics.points.lengths import unit_lengths
-from hebbflow.dynamics.points.scales import membership, state_scale
+from hebbflow.dynamics.points.scales import generic, membership, state_scale
 from hebbflow.dynamics.points.spreading import aligned_points
 
 if TYPE_CHECKING:
     from hebbflow.dynamics.model import Model
+    from hebbflow.dynamics.points.census import Place
 
 _SOLVED = 6  # eigenvectors on which a unit's length is searched for, where no polynomial gives it
 
@@ -43,6 +45,12 @@ def random_seeds(model: Model, typical: Array, count: int, rng: np.random.Genera
     spread *= rng.random(spread.shape) > 0.1 * (states.shape[1] > 1)  # many fixed points have a state at 0
     sizes = (spread / np.sqrt(states.sum(0))) @ states.T
     return np.asarray(state_scale(model, typical) * sizes * rng.normal(size=sizes.shape))
+
+
+def partner_seeds(places: Sequence[Place]) -> Array:
+    """To either side of each simple point. Near a fold it has a partner, which it hides from one side."""
+    simple = (place for place in places if not (place.dimension or place.degenerate))
+    return np.array([p.z + side * p.scale * generic(len(p.z)) for p in simple for side in (0.1, -0.1)])
 
 
 def _options(model: Model, start: Array) -> list[list[Array]]:

@@ -185,7 +185,11 @@ def _approach(flow: Flow, here: Array, targets: Array, scale: Array, dimension: 
         tangents = _tangents(flow, here[active], units, dimension)
         step = times(tangents.mT, times(tangents, gap))
         arrived[active] = length(gap) <= ON_CURVE / 5
-        going = ~arrived[active] & (length(step) > 0.2 * length(gap)) & (stride[active] > 1e-4)
+        going = (
+            ~arrived[active]
+            & (length(step) > 0.2 * length(gap))
+            & (stride[active] > np.minimum(length(gap), 1) / 100)
+        )
         active, step = active[going], step[going]
         if not len(active):
             break
