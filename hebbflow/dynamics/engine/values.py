@@ -169,6 +169,11 @@ def integer(index: Index) -> Any:
 
 
 def call(builder: Any, name: str, result: Any, operands: Sequence[Any]) -> Any:
+    """One of LLVM's own functions. Before LLVM 17 pointers have types, and these take pointers to bytes."""
+    operands = [
+        builder.bitcast(x, ir.IntType(8).as_pointer()) if isinstance(x.type, ir.PointerType) else x
+        for x in operands
+    ]
     function = builder.module.globals.get(name) or ir.Function(
         builder.module, ir.FunctionType(result, [operand.type for operand in operands]), name
     )
