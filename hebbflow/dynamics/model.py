@@ -14,7 +14,9 @@ from hebbflow.dynamics.layout import Layout
 from hebbflow.dynamics.programs import Programs
 from hebbflow.dynamics.settings import Settings
 from hebbflow.dynamics.sizes import resolve_sizes
-from hebbflow.dynamics.values import as_count, as_generator, as_numbers
+from hebbflow.dynamics.starts import START_NORM as START_NORM
+from hebbflow.dynamics.starts import default_starts
+from hebbflow.dynamics.values import as_count, as_numbers
 from hebbflow.errors import HebbflowError, require_memory
 from hebbflow.results import Summary
 from hebbflow.symbolic import catalogue
@@ -22,8 +24,6 @@ from hebbflow.symbolic.declarations import STEP, eigenvalue, eigenvalue_index
 from hebbflow.symbolic.language import read_condition, read_expression
 from hebbflow.symbolic.tree import Array, Expr
 
-START_NORM = 0.5
-"""Of a random start's columns. The unit sphere is a separatrix of some rules."""
 JACOBIAN_CHUNK = 2**21
 """Numbers in the largest working array while a Jacobian is formed."""
 
@@ -125,22 +125,7 @@ class Model:
         shape = () if runs is None else (as_count(runs, "runs"),)
         require_memory(math.prod(shape) * self.layout.size, "the starts", "use fewer runs")
         unset = [state for state in self.rule.states if state.name not in settings.wholes]
-        draw = any(state.kind.name in ("vector", "matrix") for state in unset)
-        noise = (
-            self.layout.matrices(as_generator(rng).standard_normal((*shape, self.layout.size)))
-            if draw
-            else {}
-        )
-        defaults = {}
-        for state in unset:
-            if state.kind.name in ("vector", "matrix"):
-                columns = noise[state.name]
-                defaults[state.name] = columns * (
-                    START_NORM / np.linalg.norm(columns, axis=-2, keepdims=True)
-                )
-            else:  # the identity, or 0 for the kinds that have no diagonal
-                on_diagonal = state.kind.name in ("scalar", "symmetric", "diagonal")
-                defaults[state.name] = on_diagonal * np.eye(self.layout.shapes[state.name][0])
+        defaults = default_starts(unset, self.layout, rng, shape)
         values = settings.values(list(self.layout.names), self._constant, self.params | defaults)
         try:
             return self.layout.flatten([values[name] for name in self.layout.names], shape)
@@ -231,6 +216,11 @@ class Model:
         if self.source is None or index is None or index >= self.n:
             raise HebbflowError(f"there is no {name}: the input has {len(self.eigenvalues.T)} eigenvalues")
         return index % self.n
+
+    @property
+    def size_facts(self) -> dict[str, object]:
+        """n and m, for a result's summary. A rule that has neither states none."""
+        return {"sizes": self.sizes} if self.source or self.rule.size_names else {}
 
     def summary(self) -> Summary:
         facts: dict[str, object] = {"input": self.source, "n": self.n, "m": self.m}

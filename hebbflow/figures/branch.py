@@ -7,8 +7,10 @@ import itertools
 import numpy as np
 from matplotlib.axes import Axes
 
+from hebbflow.dynamics.grids import label
 from hebbflow.dynamics.stability import BifurcationKind, Branch
-from hebbflow.figures.canvas import BLACK, COLOURS, GREY, draw, legend, plain
+from hebbflow.figures.canvas import BLACK, COLOURS, GREY, draw, legend
+from hebbflow.figures.labels import formula
 from hebbflow.symbolic.tree import Array
 
 LINES = {"stable": "-", "unstable": "--", "marginal": ":"}
@@ -63,9 +65,9 @@ def _curves(result: Branch, measure: str | None) -> tuple[dict[str, Array], str]
     if measure == "growth" and measure not in model.rule.names:
         return {"": result.growth}, "growth rate" + (" per step" if result.form == "ddt" else "")
     if measure is not None:
-        return {"": result.measure(measure)}, plain(measure)
+        return {"": result.measure(measure)}, formula(model.expression(measure), measure, model.rule)
     if model.rule.learns is None and model.layout.size <= MOST_NAMED:
-        names = [plain(label) for label in model.layout.labels]
+        names = [label(model, entry) for entry in model.layout.labels]
         return dict(zip(names, result.z.T, strict=True)), names[0] if len(names) == 1 else "state"
     return {f"unit {unit + 1}": norms for unit, norms in enumerate(result.norms.T)}, "norm of the weights"
 

@@ -7,18 +7,23 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
+from hebbflow.dynamics.grids import label as label_of
+from hebbflow.dynamics.runs.measures import LEARNED
 from hebbflow.dynamics.runs.path import Array
 from hebbflow.dynamics.runs.rest import largest
 from hebbflow.dynamics.runs.run import Run
+from hebbflow.dynamics.runs.status import Status
 from hebbflow.errors import HebbflowError
 from hebbflow.figures.canvas import COLOURS, draw, legend, plain
+from hebbflow.figures.labels import formula
 
 _STYLES: tuple[Any, ...] = ("-", "--", ":", "-.")
 _MOST_LINES = 64
 _ESCAPE_SHOWN = 1e3
 _FLOOR = 1e-15  # an error under this is rounding
-_MARK = "hebbflow run"
+_MARK = "hebbflow-run"  # begins the id of a run's first line, which then names its form, measure and rule
 
 _LABELS = {
     "error": r"$1 - \cos$ (direction error)",
@@ -52,33 +57,37 @@ def _draw_run(
     color: Any = None,
 ) -> None:
     """`measure` is the run's own, "error", "state" or an expression. `unit` is "worst" or from 1."""
-    curves = _chosen(_curves(run, measure or ("state" if run.found is None else "error")), unit)
+    earlier = [mark.split(" ", 3) for line in ax.lines if (mark := str(line.get_gid())).startswith(_MARK)]
+    measure = measure or (earlier[-1][2] if earlier and earlier[-1][2] in _LABELS else _telling(run, unit))
+    curves = _chosen(_curves(run, measure), unit)
     if x not in ("t", "k") or (x == "k" and run.k is None):
         raise HebbflowError(f'x must be "t", or "k" for a map, not {x!r}')
     times = np.broadcast_to(getattr(run, x), run.z.shape[:-1])
-    drawn = sum(line.get_gid() == _MARK for line in ax.lines)
-    color = COLOURS[drawn % len(COLOURS)] if color is None else color
-    name = plain(f"{run.model.rule.name}, {run.form.upper()}" if label is None else label)
+    style: dict[str, Any] = {"color": COLOURS[len(earlier) % len(COLOURS)] if color is None else color}
+    repeats = sum(mark[1::2] == [run.form, run.model.rule.name] for mark in earlier)
+    name = _name(run, repeats) if label is None else plain(label)
     values = np.maximum(curves.values, _FLOOR) if curves.is_error else curves.values
     if run.runs:
         kept = ~run.escaped if not run.escaped.all() else run.escaped
-        times, name = times[kept].max(axis=0), f"{name}\nmedian of {kept.sum()}"
+        times = times[kept].max(axis=0)
         low, values, high = np.quantile(values[kept], [0.1, 0.5, 0.9], axis=0)
         for below, above in zip(low.T[: len(_STYLES)], high.T, strict=False):
-            ax.fill_between(times, below, above, color=color, alpha=0.18, linewidth=0)
-
-    if not run.runs and run.escaped:
+            ax.fill_between(times, below, above, alpha=0.18, linewidth=0, **style)
+    elif run.escaped:
         # The last decades of an escape would flatten all that led up to it.
         shown = max(2, int((largest(run.z) <= _ESCAPE_SHOWN * largest(run.first)).sum()) + 1)
         times, values = times[:shown], values[:shown]
-        ends = values[-1, :_MOST_LINES]
-        ax.plot(np.full(len(ends), times[-1]), ends, "x", color=color, label=f"{name}: diverges")
-    # Each run is thinner than the last, so that runs which agree can all be seen.
-    width = 0.7 if run.form == "sdt" and not run.runs else max(2.2 * 0.7**drawn, 1.1)
-    _draw_lines(ax, times, values[:, :_MOST_LINES], name, curves.names, color, width)
+        style |= {"marker": "x", "markevery": [-1], "markersize": 7, "markeredgewidth": 1.5}
+    # A rule's forms nearly agree, so each is thinner than the last, and all can be seen.
+    twins = sum(mark[3] == run.model.rule.name and mark[1] != run.form for mark in earlier)
+    style["linewidth"] = 0.7 if run.form == "sdt" and not run.runs else 1.0 if twins else 1.8
+    lines = _draw_lines(ax, times, values[:, :_MOST_LINES], name, curves.names, style)
+    lines[0].set_gid(f"{_MARK} {run.form} {measure if measure in _LABELS else 'other'} {run.model.rule.name}")
 
     onset = _onset(run, times)
-    if log_time or (log_time is None and onset < times[-1] / 5000):
+    if log_time or (
+        log_time is None and (onset < times[-1] / 5000 or (earlier and ax.get_xscale() == "log"))
+    ):
         left = min(onset, ax.get_xlim()[0]) if ax.get_xscale() == "log" else onset
         ax.set_xscale("log", nonpositive="mask")
         ax.set_xlim(left, 1.5 * ax.dataLim.x1)
@@ -86,20 +95,44 @@ def _draw_run(
         ax.set_yscale("log")
     only_flows = run.form == "dct" and "eta" not in ax.get_xlabel()
     ax.set_xlabel(
-        "step $k$" if x == "k" else "time $t$" if only_flows else r"time $t$ (for a map, $\sum \eta$)"
+        "step $k$" if x == "k" else "time $t$" if only_flows else r"time $t$ (for a map, $\Sigma\,\eta$)"
     )
     ax.set_ylabel(curves.axis)
     legend(ax)
 
 
+def _name(run: Run, repeats: int) -> str:
+    """The rule and the form, and what the curves alone would hide. A legend merges equal names."""
+    name = plain(f"{run.model.rule.name}, {run.form.upper()}") + (f" ({repeats + 1})" if repeats else "")
+    if run.runs:
+        return f"{name}\nmedian of {(~run.escaped).sum() or run.runs}"
+    if run.escaped:
+        return f"{name}\ndiverges"
+    is_misled = run.learned is False and run.status in (Status.CONVERGED, Status.STALLED)
+    return f"{name}\ndoes not learn" if is_misled else name
+
+
+def _telling(run: Run, unit: int | str | None) -> str:
+    """The default measure. The error often falls as the weights escape, which looks like convergence."""
+    if run.found is None:
+        return "state"
+    if run.escaped.all() and unit != "worst":
+        return "norms"
+    # A rule that names no goal and ends on no eigenvector, such as BCM, has no error to show.
+    aligned = (run.direction_cosine[..., -1, :] >= LEARNED).any()
+    return "error" if run.model.rule.learns or aligned or unit is not None else "state"
+
+
 def _curves(run: Run, measure: str) -> _Curves:
     if measure == "state":
-        return _Curves(run.z, [plain(label) for label in run.model.layout.labels], _LABELS[measure])
+        names = [label_of(run.model, entry) for entry in run.model.layout.labels[:_MOST_LINES]]
+        return _Curves(run.z[..., :_MOST_LINES], names, _LABELS[measure])
     if measure not in _LABELS:
         values = np.asarray(run.measure(measure), dtype=float)
         entries = list(np.ndindex(values.shape[run.z.ndim - 1 :]))
-        names = [str(list(entry)) if entry else "" for entry in entries]
-        return _Curves(values.reshape(*run.z.shape[:-1], -1), names, plain(measure))
+        names = [f"entry {', '.join(str(i + 1) for i in entry)}" if entry else "" for entry in entries]
+        axis = formula(run.model.expression(measure, rate=True), measure, run.model.rule)
+        return _Curves(values.reshape(*run.z.shape[:-1], -1), names, axis)
     values = 1 - run.direction_cosine if measure == "error" else getattr(run, measure)
     count = values.shape[-1]
     word = "angle" if measure == "principal_angles" else "unit"
@@ -126,23 +159,20 @@ def _chosen(curves: _Curves, unit: int | str | None) -> _Curves:
 
 
 def _draw_lines(
-    ax: Axes, times: Array, values: Array, run: str, names: list[str], color: Any, width: float
-) -> None:
+    ax: Axes, times: Array, values: Array, run: str, names: list[str], style: dict[str, Any]
+) -> list[Line2D]:
     """A few curves differ by style. Many fade from the first to the last, and those two are named."""
-    count = values.shape[1]
-    few = count <= len(_STYLES)
+    count, lines = values.shape[1], []
     for index, curve in enumerate(values.T):
-        named = few or index in (0, count - 1)
-        ax.plot(
-            times,
-            curve,
-            color=color,
-            alpha=1.0 if few else 1 - 0.75 * index / (count - 1),
-            linestyle=_STYLES[index] if few else "-",
-            linewidth=width if few else min(width, 1.2),
-            label=": ".join(filter(None, [run, names[index]])) if named else None,
-            gid=None if index else _MARK,
+        own: dict[str, Any] = (
+            {"linestyle": _STYLES[index]}
+            if count <= len(_STYLES)
+            else {"alpha": 1 - 0.75 * index / (count - 1), "linewidth": min(style["linewidth"], 1.2)}
         )
+        if count <= len(_STYLES) or index in (0, count - 1):
+            own["label"] = ": ".join(filter(None, [run, names[index]]))
+        lines += ax.plot(times, curve, **style | own)
+    return lines
 
 
 def _onset(run: Run, times: Array) -> float:

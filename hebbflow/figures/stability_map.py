@@ -11,13 +11,12 @@ from matplotlib import patheffects, ticker, transforms
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap, LogNorm
-from matplotlib.mathtext import MathTextParser
 from numpy.typing import NDArray
 
-from hebbflow.dynamics.stability import ClaimTest, StabilityMap
+from hebbflow.dynamics.stability import StabilityMap
 from hebbflow.errors import HebbflowError
 from hebbflow.figures.canvas import BLACK, BLUE, GREY, VERMILION, YELLOW, draw, legend, plain
-from hebbflow.symbolic import printing
+from hebbflow.figures.labels import formula
 from hebbflow.symbolic.tree import Array
 
 Point = Mapping[str, float]
@@ -50,7 +49,9 @@ def _draw_map(
     for name, (colour, words) in REGIONS.items():
         if name in result.counts:
             ax.fill([], [], facecolor=colour, edgecolor=GREY, linewidth=0.4, label=words)
-    claimed = "" if result.claim is None else claim_label or _claim_label(result.claim)
+    claimed = ""
+    if claim := result.claim:
+        claimed = claim_label or f"claim: {formula(claim.condition, claim.text, grid.base.rule)}"
     ax.set_xlabel(grid.labels[grid.names[0]])
     if len(grid.names) == 1:
         _line(result, ax, claimed)
@@ -151,6 +152,8 @@ def _line(result: StabilityMap, ax: Axes, claimed: str) -> None:
     ax.axhline(0, color=GREY, linewidth=0.6)
     ax.plot(values, result.rate, color="#06416B", marker="." if len(values) < 30 else "")
     ax.set(xlim=(edges.min(), edges.max()), ylabel=_rate_label(result))
+    if not (result.stable | (result.stability == "unstable")).any():  # any rate there is rounding
+        ax.set_ylim(-1, 1)
 
 
 def _outline(inside: NDArray[np.bool_], valid: NDArray[np.bool_], x: Array, y: Array) -> list[Array]:
@@ -189,15 +192,6 @@ def cell_edges(values: Array) -> Array:
 
 def _rate_label(result: StabilityMap) -> str:
     return "convergence rate" + (" per step" if result.form == "ddt" else "")
-
-
-def _claim_label(claim: ClaimTest) -> str:
-    formula = printing.latex(claim.condition).replace(r"\quad", r"\ ")
-    try:
-        MathTextParser("path").parse(f"${formula}$")
-    except ValueError:  # mathtext knows only a part of LaTeX
-        return plain(f"claim: {claim.text:.60}")
-    return f"claim: ${formula}$" if len(claim.text) <= 80 else "the claim"
 
 
 def _marks(mark: Any, names: tuple[str, ...]) -> list[tuple[str, Point]]:

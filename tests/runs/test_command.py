@@ -121,3 +121,24 @@ def test_each_option_of_the_figure():
     for bad in ({"unit": 3}, {"x": "s"}, {"measure": "norms", "unit": "worst"}):
         with pytest.raises(hf.HebbflowError):
             figure(run, **bad)
+
+
+def test_an_escape_is_drawn_as_its_norm_with_one_row_in_the_legend():
+    run = hf.System("oja-mca", hf.Gaussian([2, 1])).dct(start=[0, 2])
+    (ax,) = figure(run, label="mine").axes
+    (line,) = ax.lines
+    assert (line.get_ydata() == run.norms[: len(line.get_ydata()), 0]).all() and line.get_marker() == "x"
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["mine"]
+
+
+def test_overlaid_runs_share_a_measure_and_keep_their_own_names():
+    escape = hf.System("hebb", hf.Gaussian([2, 1])).dct()
+    copies = hf.System("apex-sanger", hf.Samples.read("iris")).dct()
+    (ax,) = figure(GHA.dct(1), GHA.dct(2), escape, copies, unit=1).axes
+    first, second, third, fourth = (text.get_text() for text in ax.get_legend().get_texts())
+    assert first != second and "diverges" in third and "does not learn" in fourth
+    assert "direction error" in ax.get_ylabel()
+
+
+def test_a_measure_is_typeset():
+    assert figure(GHA.dct(1), measure="trace(W.T @ Q @ W)").axes[0].get_ylabel().startswith(r"$\mathrm{tr}")

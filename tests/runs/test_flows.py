@@ -238,3 +238,19 @@ def test_a_torus_has_no_period_and_no_exponent():
 def test_a_run_from_zero_takes_its_scale_from_the_field():
     run = hf.System("a: scalar = 0; da = 1e-20 - a").dct()
     assert run.status == "converged" and run.state["a"] == pytest.approx(1e-20, rel=1e-8, abs=0)
+
+
+def test_a_pole_is_not_rest():
+    rank_one = hf.Gaussian(3 * np.outer(ROTATION[:, 0], ROTATION[:, 0]))
+    run = hf.System("foldiak", rank_one).dct()
+    assert run.status == "diverged" and abs(run.state["L"][0, 1]) == pytest.approx(1, abs=1e-6)
+
+
+def test_a_jump_in_the_field_ends_the_run_with_its_reason():
+    run = hf.System("a: scalar = 1; da = -sign(a)").dct()
+    assert run.status == "running" and run.t[-1] == pytest.approx(1) and "no headway" in run.notes[0]
+
+
+def test_stiffness_that_grows_without_bound_does_not_use_up_the_budget():
+    run = hf.System("bcm", hf.Gaussian(ROTATION * [3, 2, 0.5] @ ROTATION.T)).dct(budget=20_000)
+    assert run.status == "running" and run.t[-1] > 1e20 and "degenerate" in run.notes[0]

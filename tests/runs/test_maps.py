@@ -165,3 +165,18 @@ def test_a_batch_is_judged_cell_by_cell():
         ["converged", "stalled", "running", "diverged"],
         ["stalled", "stalled", "running", "diverged"],
     ]
+
+
+def test_a_closed_curve_of_many_steps_a_turn_is_seen():
+    run = hf.System("apex-sanger", hf.Gaussian([4.2, 2, 0.7])).ddt()
+    assert (run.status, run.period) == ("oscillating", None)
+
+
+def test_the_default_rate_keeps_a_free_norm_from_running_away():
+    run = hf.System("luo", hf.Samples.read("iris")).sdt()
+    assert run.learned and run.norms[-1, 0] < 0.6
+
+
+def test_the_default_rate_holds_a_spiral_that_is_barely_damped():
+    run = hf.System("u: scalar = 1; v: scalar = 0; du = v; dv = -u - 0.01 * v").ddt()
+    assert run.status == "converged" and run.rate.value < 0.01

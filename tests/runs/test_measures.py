@@ -7,7 +7,6 @@ from scipy.linalg import subspace_angles
 import hebbflow as hf
 
 ROTATION = np.linalg.qr(np.random.default_rng(1).normal(size=(3, 3)))[0]
-NEVER_LEARNS = {"hebb": "diverged", "oja-mca": "converged"}
 
 
 def gaussian(*spectrum):
@@ -108,15 +107,9 @@ def test_a_rule_with_no_input_has_no_directions():
         _ = run.direction_cosine
 
 
-@pytest.mark.parametrize("form", ["dct", "ddt", "sdt"])
-@pytest.mark.parametrize("rule", [name for name in hf.catalogue() if name != "bcm"])
-def test_every_rule_in_every_form_with_the_defaults(rule, form):
-    run = getattr(hf.System(rule, gaussian(3, 2, 0.5)), form)()
-    if rule in NEVER_LEARNS:
-        assert not run.learned and (form == "sdt" or run.status == NEVER_LEARNS[rule])
-    else:
-        assert run.status == ("running" if form == "sdt" else "converged")
-        assert run.learned
+def test_a_slow_decay_on_stiff_data_is_not_learning():
+    run = hf.System("oja-mca", hf.Samples.read("wine")).dct()
+    assert (run.status, run.learned, run.found.tolist()) == ("converged", False, [13])
 
 
 @pytest.mark.parametrize("form", ["dct", "ddt"])

@@ -210,3 +210,15 @@ def test_the_command(cli, tmp_path):
     for wrong in ("--vary", "lambda1=3:4"), ("--measure", "w[0]"), ("--set", "eta=1"):
         assert cli(*arguments, *wrong).code == 2
     assert "P=LO:HI" in cli("branch", "oja", "--spectrum", "3,2,1", "--vary", "eta=1").err
+
+
+def test_a_range_may_begin_at_a_tie_that_is_left_slowly():
+    branch = hf.System("nonlinear-pca-tanh", rotated([2, 2, 0.5])).branch("lambda1", (2, 6))
+    assert branch.complete and set(branch.stability) == {"stable"} and "just inside" in branch.notes[0]
+
+
+def test_a_branch_in_the_rate_may_run_down():
+    branch = hf.System("oja", rotated([3, 2, 1])).branch("eta", (1.5, 0.1), form="ddt")
+    assert_met(branch, ("flip", 1), ("flip", 1 / 3))
+    assert (np.diff(branch.values) < 0).all() and branch.values[[0, -1]].tolist() == [1.5, 0.1]
+    assert branch.growth == pytest.approx(np.log(np.abs(1 - np.outer(branch.values, [6, 2, 1])).max(axis=1)))

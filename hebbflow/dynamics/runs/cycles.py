@@ -1,20 +1,25 @@
-"""Looking ahead from the ends of runs, to see whether they are on a cycle, on a torus or chaotic.
+"""Looking ahead from the end of a run, to see whether it is on a cycle, on a torus or chaotic.
 
-Every function takes a stack of states (lanes, d), and a flow or map that acts on such a stack.
+`map_period` and `with_wandering` judge stacks of orbits (lanes, count, d), and serve ensembles too.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hebbflow.dynamics.model import Model
-from hebbflow.dynamics.points.flow import Flow, batch_shape, length
+from hebbflow.dynamics.points.flow import DENSE_LIMIT, Flow, length
+from hebbflow.dynamics.points.scales import generic
 from hebbflow.dynamics.runs.path import Array, Cycle, turns_back
+from hebbflow.dynamics.runs.rates import Rate
 from hebbflow.dynamics.runs.rest import REST, TINY, Field, fastest_rate, largest, slope
+
+if TYPE_CHECKING:
+    from hebbflow.dynamics.engine import Job
 
 LONGEST_PERIOD = 64
 """The longest cycle of a map that is named, in steps."""
@@ -28,65 +33,69 @@ _RETURNS = 10  # crossings of a flow's section that are looked at
 _LOOPS = 100  # turns of a flow that the window spans
 _ROOM = 1e3  # a path that goes this many times its size away is escaping
 _SEARCH_STEPS, _SEARCH_RTOL = 10_000, 1e-9
+_LONGEST_STRIDE = 255
 
 
-def map_cycles(step: Field, z: Array) -> Cycle:
-    """How the orbits of a map go on from here."""
-    with np.errstate(all="ignore"):
-        orbit, stretch = _map_orbit(step, z, 2 * LONGEST_PERIOD + 1)
-        period = map_period(orbit)
-        closed = period > 0
+@np.errstate(all="ignore")
+def map_cycle(model: Model, rate: Rate, z: Array, start: Array, steps: int) -> Cycle | None:
+    """The oscillation that the averaged map is on at z, after so many steps from the start, if any."""
+    if rate.uses_k or len(z) > DENSE_LIMIT:
+        return None
+
+    def step(z: Array) -> Array:
+        return np.asarray(z + rate(model, 1, z, start)[..., None] * model.field(z))
+
+    orbit, stretch = _map_orbit(step, z, 2 * LONGEST_PERIOD + 1)
+    if (period := map_period(orbit[None]))[0] > 0:
         # Whole periods, and the last ones, by when the tangent has turned to its fastest direction.
-        span = np.where(closed, period * (LONGEST_PERIOD // period), 1).astype(int)
-        lyapunov = (stretch[:, -1] - stretch[np.arange(len(z)), -1 - span]) / span
-        cycle = Cycle(closed, period, np.where(closed, lyapunov, np.nan))
-        early, late = (largest(np.ptp(half, axis=1)) for half in np.array_split(orbit, 2, axis=1))
-        if (unexplained := ~closed & _wide(orbit) & turns_back(orbit) & (late > early / 3)).any():
-            return with_wandering(cycle, unexplained, *_map_orbit(step, z, WINDOW), WINDOW)
-    return cycle
+        span = int(period[0] * (LONGEST_PERIOD // period[0]))
+        return Cycle(period > 0, period, np.array([stretch[-1] - stretch[-1 - span]]) / span)
+    # At a small rate one turn takes many steps, so a long run is given a long window.
+    if (stride := min(steps // (4 * WINDOW), _LONGEST_STRIDE) | 1) > 1:
+        from hebbflow.dynamics import engine
+
+        span = stride * WINDOW
+        options: dict[str, Any] = {
+            "record": stride * np.arange(WINDOW),
+            "origin": start,
+            "bound": _ROOM * length(z),
+        }
+        orbit, stretch = _window(
+            lambda skipped: engine.iterate(
+                model, z, rate.for_engine, span, lyapunov=int(skipped * span), **options
+            ),
+            span,
+        )
+        return _wandering(orbit, stretch, span)
+    early, late = (np.ptp(half, axis=0).max() for half in np.array_split(orbit, 2))
+    if _wide(orbit[None])[0] and turns_back(orbit) and late > early / 3:
+        return _wandering(*_map_orbit(step, z, WINDOW), WINDOW)
+    return None
 
 
-def flow_cycles(flow: Flow, z: Array, chaos: bool = True) -> Cycle:
-    """How the paths of a flow go on from here. Cycles are quick to see; `chaos` needs the engine."""
-    field = flow.field if len(z) > 1 or batch_shape(flow) else lambda stack: flow.field(stack[0])[None]
-    with np.errstate(all="ignore"):
-        period, turn = _flow_period(field, z)
-        cycle = Cycle(period > 0, period, np.full(len(z), np.nan))
-        unexplained = ~cycle.oscillating & (turn > 0)
-        if not (chaos and isinstance(flow, Model) and unexplained.any()):
-            return cycle
-        lanes, span = np.flatnonzero(unexplained), _LOOPS * turn
-        orbit, stretch = np.full((len(z), WINDOW, z.shape[-1]), np.nan), np.zeros((len(z), WINDOW))
-        orbit[lanes], stretch[lanes] = _flow_orbit(flow.select(lanes), z[lanes], span[lanes])
-        # A path on its way to a cycle keeps its spread and does not stretch, as one on a torus does.
-        end = np.where(np.isfinite(orbit[:, -1]), orbit[:, -1], z)
-        if (calm := unexplained & (stretch[:, -1] - stretch[:, WINDOW // 2] < STRETCHED)).any():
-            unexplained &= ~(calm & (_flow_period(field, end, closed_within=1e3 * _CLOSED)[0] > 0))
-        return with_wandering(cycle, unexplained, orbit, stretch, span)
+@np.errstate(all="ignore")
+def flow_cycle(flow: Flow, z: Array, chaos: bool = True) -> Cycle | None:
+    """The oscillation that a flow is on at z, if any. Cycles are quick to see; `chaos` needs the engine."""
+    if len(z) > DENSE_LIMIT:
+        return None
+    period, turn = _flow_period(flow.field, z, _CLOSED)
+    if period:
+        return Cycle(np.array([True]), np.array([period]), np.array([np.nan]))
+    if not (turn and chaos and isinstance(flow, Model)):
+        return None
+    from hebbflow.dynamics import engine
 
-
-def _wide(orbit: Array) -> NDArray[np.bool_]:
-    """Whether orbits move by more than a state at rest may."""
-    return np.asarray(largest(np.ptp(orbit, axis=1)) > REST * largest(orbit[:, 0]))
-
-
-def _unit(v: Array) -> Array:
-    return np.asarray(v / (np.linalg.norm(v, axis=-1, keepdims=True) + TINY))
-
-
-def _any_direction(z: Array) -> Array:
-    return np.broadcast_to(_unit(np.random.default_rng(0).standard_normal(z.shape[-1:])), z.shape)
-
-
-def _map_orbit(step: Field, z: Array, count: int) -> tuple[Array, Array]:
-    """States (lanes, count, d), and the log of how far a tangent has stretched by each."""
-    orbit, growth = np.empty((len(z), count, z.shape[-1])), np.empty((len(z), count))
-    tangent = _any_direction(z)
-    for k in range(count):
-        orbit[:, k], tangent = z, slope(step, z, tangent)
-        growth[:, k] = np.linalg.norm(tangent, axis=-1)
-        z, tangent = step(z), _unit(tangent)
-    return orbit, np.log(growth + TINY).cumsum(axis=1)
+    span = _LOOPS * turn
+    options: dict[str, Any] = {
+        "record": np.arange(WINDOW) / WINDOW,
+        "atol": 1e-9 * largest(z),
+        "bound": _ROOM * length(z),
+    }
+    orbit, stretch = _window(lambda skipped: engine.flow(flow, z, span, lyapunov=skipped, **options), span)
+    cycle = _wandering(orbit, stretch, span)
+    # A path on its way to a cycle keeps its spread and does not stretch, as one on a torus does.
+    is_calm = cycle is not None and stretch[-1] - stretch[WINDOW // 2] < STRETCHED
+    return None if is_calm and _flow_period(flow.field, orbit[-1], 1e3 * _CLOSED)[0] else cycle
 
 
 def map_period(orbit: Array) -> Array:
@@ -123,87 +132,84 @@ def with_wandering(
     return Cycle(cycle.oscillating | found, cycle.period, lyapunov)
 
 
-def _steps(field: Field, z: Array) -> Iterator[Any]:
-    """The solver after each step on all lanes. A lane that escapes is held, to spare the others."""
+def _wandering(orbit: Array, stretch: Array, span: float) -> Cycle | None:
+    cycle = with_wandering(Cycle.none(1), turns_back(orbit[None]), orbit[None], stretch[None], np.array(span))
+    return cycle if cycle.oscillating[0] else None
+
+
+def _wide(orbit: Array) -> NDArray[np.bool_]:
+    """Whether orbits move by more than a state at rest may."""
+    return np.asarray(largest(np.ptp(orbit, axis=1)) > REST * largest(orbit[:, 0]))
+
+
+def _map_orbit(step: Field, z: Array, count: int) -> tuple[Array, Array]:
+    """States (count, d), and the log of how far a tangent has stretched by each."""
+    orbit, growth, tangent = np.empty((count, len(z))), np.empty(count), generic(len(z))
+    for k in range(count):
+        orbit[k], tangent = z, slope(step, z, tangent)
+        growth[k] = length(tangent) + TINY
+        z, tangent = step(z), tangent / growth[k]
+    return orbit, np.log(growth).cumsum()
+
+
+def _window(job: Callable[[float], Job], span: float) -> tuple[Array, Array]:
+    """As `_map_orbit`, by the engine, with the stretch at the middle and the end alone.
+
+    `job` measures the exponent once a given share of the span has passed.
+    """
+    whole, late = job(0.0).run(), job(0.5).run()
+    assert whole.exponent is not None and late.exponent is not None
+    stretch = np.zeros(WINDOW)
+    stretch[-1] = whole.exponent[0] * span
+    stretch[WINDOW // 2] = stretch[-1] - late.exponent[0] * span / 2
+    return whole.path[0], stretch
+
+
+def _flow_period(field: Field, start: Array, closed_within: float) -> tuple[float, float]:
+    """The time to return to the start; else, if the returns never settle, that of one turn. 0 for none."""
+    returns = [start]
+    for time, point, extent in _returns(field, start):
+        if largest(point - start) < closed_within * extent and extent > REST * largest(start):
+            return time, 0.0
+        returns.append(point)
+        if len(returns) > _RETURNS:
+            # The returns of a spiral, or of a path that nears a cycle, draw together or keep one direction.
+            early, late = (np.abs(half).max() for half in np.array_split(np.diff(returns, axis=0), 2))
+            wanders = late > early / 4 and turns_back(np.array(returns), by=1.2)
+            return 0.0, time / _RETURNS if wanders else 0.0
+    return 0.0, 0.0
+
+
+def _returns(field: Field, start: Array) -> Iterator[tuple[float, Array, float]]:
+    """When and where a path crosses the section across the flow at its start, and how far it has strayed."""
     from scipy.integrate import LSODA, RK45
 
-    sizes = largest(z)[:, None] + TINY
-
-    def stacked(_: float, flat: Array) -> Array:
-        states = flat.reshape(z.shape)
-        value = field(states) / (1 + (largest(states)[:, None] / (10 * _ROOM * sizes)) ** 8)
-        return np.where(np.isfinite(value), value, 0.0).ravel()
-
-    method = LSODA if len(z) == 1 and z.size < 200 else RK45
-    atol = np.repeat(_SEARCH_RTOL * sizes / 10, z.shape[1])
-    solver = method(stacked, 0.0, z.ravel(), 1e12, rtol=_SEARCH_RTOL, atol=atol)
+    normal, size = field(start), float(largest(start)) + TINY
+    end = 1e12 / (float(fastest_rate(field, start)) or 1.0)
+    method = LSODA if len(start) < 200 else RK45
+    solver = method(lambda _, z: field(z), 0.0, start, end, rtol=_SEARCH_RTOL, atol=_SEARCH_RTOL * size / 10)
+    before, extent = start, 0.0
     for _ in range(_SEARCH_STEPS):
         if solver.status != "running" or solver.step() is not None:
             return
-        yield solver
+        z = solver.y.copy()
+        extent = max(extent, float(largest(z - start)))
+        if (before - start) @ normal < 0 <= (z - start) @ normal:
+            yield *_crossing(solver.dense_output(), start, normal), extent
+        is_moving = largest(z - before) > 10 * REST * largest(normal) * solver.step_size
+        if not (is_moving and extent < _ROOM * size):
+            return
+        before = z
 
 
-def _flow_period(field: Field, start: Array, closed_within: float = _CLOSED) -> tuple[Array, Array]:
-    """The time to return to the start; and, for paths whose returns never settle, the time of one turn."""
-    unit = 1 / (fastest_rate(field, start) + TINY)
+def _crossing(step: Any, origin: Array, normal: Array) -> tuple[float, Array]:
+    """When and where one step's dense output meets the section. Rounding may put that at an end."""
+    from scipy.optimize import brentq
 
-    def scaled(z: Array) -> Array:
-        return np.asarray(unit[:, None] * field(z))
+    def height(t: float) -> float:
+        return float((step(t) - origin) @ normal)
 
-    normal, first_speed = _unit(scaled(start)), largest(scaled(start))
-    period, turn, extent = np.zeros((3, len(start)))
-    crossings, active = np.zeros(len(start), dtype=int), np.ones(len(start), dtype=bool)
-    returns = np.repeat(start[:, None], _RETURNS + 1, axis=1)
-    s0, z0 = 0.0, start
-    for solver in _steps(scaled, start):
-        s1, z1 = solver.t, solver.y.reshape(start.shape).copy()
-        extent = np.maximum(extent, largest(z1 - start))
-        below, above = (((z - start) * normal).sum(axis=-1) for z in (z0, z1))
-        if (crossed := active & (below < 0) & (above >= 0)).any():
-            share, point = _crossing(z0, z1, (s1 - s0) * scaled(z0), (s1 - s0) * scaled(z1), start, normal)
-            time = unit * (s0 + share * (s1 - s0))
-            closed = (largest(point - start) < closed_within * extent) & (extent > REST * largest(start))
-            period = np.where(crossed & closed, time, period)
-            crossings += crossed
-            returns[crossed, crossings[crossed]] = point[crossed]
-            turn = np.where(crossed, time / crossings, turn)
-            active &= ~(crossed & closed) & (crossings < _RETURNS)
-        moving = largest(z1 - z0) > 10 * REST * first_speed * (s1 - s0)
-        active &= moving & (extent < _ROOM * largest(start))
-        if not active.any():
-            break
-        s0, z0 = s1, z1
-    # The returns of a spiral, or of a path that nears a cycle, draw together or keep to one direction.
-    hops = np.diff(returns, axis=1)
-    early, late = (largest(largest(half)) for half in np.array_split(hops, 2, axis=1))
-    wanders = (crossings == _RETURNS) & (late > early / 4) & turns_back(returns, by=1.2)
-    return np.where(period > 0, period, np.nan), np.where(wanders, turn, 0.0)
-
-
-def _crossing(
-    z0: Array, z1: Array, v0: Array, v1: Array, origin: Array, normal: Array
-) -> tuple[Array, Array]:
-    """Where in a step the cubic through its ends meets the section: the share of the step, and the point."""
-    cubic = np.stack([z0 - origin, v0, 3 * (z1 - z0) - 2 * v0 - v1, 2 * (z0 - z1) + v0 + v1])
-    a, b, c, d = (cubic * normal).sum(axis=-1)
-    s = -a / (b + c + d)
-    for _ in range(4):
-        s = s - (a + s * (b + s * (c + s * d))) / (b + s * (2 * c + 3 * s * d))
-    return s, origin + sum(s[:, None] ** power * term for power, term in enumerate(cubic))
-
-
-def _flow_orbit(model: Model, start: Array, span: Array) -> tuple[Array, Array]:
-    """As `_map_orbit`, at even times over each lane's span. The stretch is given at the middle and end."""
-    from hebbflow.dynamics import engine
-
-    size = largest(start)
-    options: dict[str, Any] = {"atol": 1e-9 * size, "bound": _ROOM * length(start)}
-    whole, late = (
-        engine.flow(model, start, span, record=np.arange(WINDOW) / WINDOW, lyapunov=skipped, **options).run()
-        for skipped in (0.0, 0.5)
-    )
-    assert whole.exponent is not None and late.exponent is not None
-    stretch = np.zeros((len(start), WINDOW))
-    stretch[:, -1] = whole.exponent * span
-    stretch[:, WINDOW // 2] = stretch[:, -1] - late.exponent * span / 2
-    return whole.path, stretch
+    time = min(step.t_min, step.t_max, key=lambda t: abs(height(t)))
+    if height(step.t_min) < 0 < height(step.t_max):
+        time = brentq(height, step.t_min, step.t_max, xtol=1e-12 * step.t_max)
+    return float(time), step(time)

@@ -13,6 +13,7 @@ from hebbflow.dynamics.points.flow import DENSE_LIMIT
 from hebbflow.dynamics.runs import advice, defaults, maps, options, rest
 from hebbflow.dynamics.runs.flow import integrate
 from hebbflow.dynamics.runs.path import Array, Ending, Path
+from hebbflow.dynamics.runs.rates import Rate, as_rate
 from hebbflow.dynamics.runs.run import Run
 from hebbflow.dynamics.runs.status import Form
 from hebbflow.dynamics.values import as_generator
@@ -191,14 +192,18 @@ def _map(
     rate = defaults.default_rate(model, form, z, eta, steps, time)
     rate.require_usable(model, z, steps)
     is_open = steps is None and time is None
-    if steps is None and (time is not None or form is Form.SDT or z.ndim > 1):
-        steps = defaults.default_steps(model, form, z, rate, time)
+
+    def length(rate: Rate) -> int | None:
+        if steps is None and (time is not None or form is Form.SDT or z.ndim > 1):
+            return defaults.default_steps(model, form, z, rate, time)
+        return steps
+
     if z.ndim > 1:
         from hebbflow.dynamics.ensembles import ensemble
 
         stored = _ensemble_points(points, z)
         run = ensemble(
-            model, form, z, rate=rate, steps=steps, points=stored, rng=generator, executor=executor
+            model, form, z, rate=rate, steps=length(rate), points=stored, rng=generator, executor=executor
         )
         return advice.with_shortfall(run) if is_open else run
     seed = None
@@ -206,10 +211,19 @@ def _map(
         from hebbflow.dynamics.engine.stream import seeds
 
         seed = int(seeds(generator, 1)[0])
-    path = maps.iterate(model, z, rate, steps, seed=seed, points=points)
-    run = Run(model, form, path.t, path.z, np.array(path.escaped), path.k, rate, start=z, cycle=path.cycle)
-    if path.escaped:
-        return advice.with_remedy(run, steps, seed)
-    if path.ending is Ending.BUDGET or (is_open and form is Form.SDT):
-        return advice.with_shortfall(run, exhausted=form is Form.DDT)
-    return run
+
+    def orbit(rate: Rate) -> Run:
+        count = length(rate)
+        path = maps.iterate(model, z, rate, count, seed=seed, points=points)
+        run = Run(
+            model, form, path.t, path.z, np.array(path.escaped), path.k, rate, start=z, cycle=path.cycle
+        )
+        if path.escaped:
+            return advice.with_remedy(run, count, seed)
+        if path.ending is Ending.BUDGET or (is_open and form is Form.SDT):
+            return advice.with_shortfall(run, exhausted=form is Form.DDT)
+        return run
+
+    run = orbit(rate)
+    is_ours = eta is None and model.rule.rate is None and (steps is None or time is None)
+    return orbit(as_rate(model, run.suggested_eta)) if is_ours and run.suggested_eta else run

@@ -11,7 +11,7 @@ import numpy as np
 
 from hebbflow.dynamics.points.flow import DENSE_LIMIT, Flow
 from hebbflow.dynamics.runs import options, rest
-from hebbflow.dynamics.runs.cycles import flow_cycles
+from hebbflow.dynamics.runs.cycles import flow_cycle
 from hebbflow.dynamics.runs.path import Array, Cycle, Ending, Path, Recorder, turns_back
 from hebbflow.dynamics.runs.rest import largest
 
@@ -241,6 +241,5 @@ class Integration:
         return bool(turns_back(states[len(states) // 2 :])) and self.distance > rest.REST
 
     def _search(self, z: Array) -> None:
-        cycle = flow_cycles(self.flow, z[None], chaos=self.steps > 3 * _STINT)
-        if cycle.oscillating[0]:
-            self.cycle, self.ending = cycle, Ending.CYCLE
+        self.cycle = flow_cycle(self.flow, z, chaos=self.steps > 3 * _STINT)
+        self.ending = None if self.cycle is None else Ending.CYCLE

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from hebbflow.dynamics.points import verdict
 from hebbflow.dynamics.points.flow import DENSE_LIMIT
 from hebbflow.dynamics.points.newton import newton
-from hebbflow.dynamics.runs import cycles as ahead
 from hebbflow.dynamics.runs import rest
+from hebbflow.dynamics.runs.cycles import flow_cycle, map_cycle
 from hebbflow.dynamics.runs.path import Array, Cycle
-from hebbflow.dynamics.runs.rates import Rate
+from hebbflow.dynamics.runs.rates import Rate, as_rate
 from hebbflow.dynamics.runs.status import Form, Status, names
 
 if TYPE_CHECKING:
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 Lanes = NDArray[np.intp]
 
 _CHUNK = 2**22  # numbers in one working array
-_ARRIVING = 1e-3  # a relative distance
-_CHAOTIC = 0.01  # an exponent per step (per fastest time scale, for a flow) past any finite-time error
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +34,12 @@ class Outcome:
     """In time for a flow and steps for a map; NaN if there is none."""
     lyapunov: Array
     """Per unit of time for a flow and per step for a map; NaN if it was not measured."""
+
+    @staticmethod
+    def of(cycle: Cycle) -> Outcome:
+        """That of a single run that was seen to oscillate."""
+        code = np.array(Status.OSCILLATING.code, dtype=np.int8)
+        return Outcome(code, cycle.period.reshape(()), cycle.lyapunov.reshape(()))
 
     @property
     def status(self) -> NDArray[np.str_]:
@@ -51,26 +55,21 @@ def judge(
     k: ArrayLike = 1,
     escaped: ArrayLike = False,
     start: Array | None = None,
-    period: ArrayLike | None = None,
-    lyapunov: ArrayLike | None = None,
-    cycles: ArrayLike = True,
+    cycles: bool = True,
 ) -> Outcome:
-    """The status of runs that end at `z`.
+    """The status of runs that end at `z`. A map needs `eta`: the last rate, or the `Rate` and the step `k`.
 
-    A map needs `eta`: the last rate, or the `Rate` and the step `k`. Runs that are not at rest are
-    followed further to see if they oscillate, where `cycles` allows and unless their `period` or
-    `lyapunov` exponent is given.
+    With `cycles`, a single run that is not at rest is followed further, to see if it oscillates.
     """
-    size, rate = model.layout.size, eta if isinstance(eta, Rate) else None
-    start = z if start is None and rate is not None else start
+    size = model.layout.size
+    start = z if start is None and isinstance(eta, Rate) else start
     last_rate = (
         eta(model, k, z, start) if isinstance(eta, Rate) else np.asarray(np.nan if eta is None else eta)
     )
     shape = np.broadcast_shapes(z.shape[:-1], model.batch, last_rate.shape, np.shape(escaped))
 
-    def flat(value: ArrayLike | None, *tail: int) -> Array:
-        filled = np.asarray(np.nan if value is None else value, dtype=float)
-        return np.broadcast_to(filled, (*shape, *tail)).reshape(-1, *tail)
+    def flat(value: ArrayLike, *tail: int) -> Array:
+        return np.broadcast_to(np.asarray(value, dtype=float), (*shape, *tail)).reshape(-1, *tail)
 
     lanes = _Lanes(
         model,
@@ -81,29 +80,18 @@ def judge(
     )
     gone = (flat(escaped) > 0) | ~np.isfinite(lanes.z).all(axis=-1)
     codes = np.where(gone, Status.DIVERGED.code, Status.RUNNING.code).astype(np.int8)
-    cycle = Cycle(np.zeros(len(codes), dtype=bool), flat(period).copy(), flat(lyapunov).copy())
-    if form != Form.SDT:
-        moving = np.zeros(len(codes), dtype=bool)
-        for part in _chunks(~gone, size**2):
-            codes[part], moving[part] = lanes.at_rest(part)
-        if period is not None or lyapunov is not None:
-            for part in _chunks(moving, size):
-                unit = (
-                    1.0 if form == Form.DDT else rest.fastest_rate(lanes.model_of(part).field, lanes.z[part])
-                )
-                periodic = cycle.period[part] > (form == Form.DDT)
-                cycle.oscillating[part] = periodic | (cycle.lyapunov[part] > _CHAOTIC * unit)
-        elif size <= DENSE_LIMIT and not (rate is not None and rate.uses_k):
-            moving &= flat(cycles) > 0
-            if form == Form.DCT and moving.sum() > 1:
-                moving[moving] = ~lanes.arriving(np.flatnonzero(moving))
-            for part in _chunks(moving, ahead.WINDOW * size):
-                seen = lanes.look_ahead(part, rate)
-                cycle.oscillating[part], cycle.period[part] = seen.oscillating, seen.period
-                cycle.lyapunov[part] = seen.lyapunov
-        codes[cycle.oscillating] = Status.OSCILLATING.code
-    periods = np.where(cycle.oscillating & (cycle.period > 0), cycle.period, np.nan)
-    return Outcome(codes.reshape(shape), periods.reshape(shape), cycle.lyapunov.reshape(shape))
+    moving = np.zeros(len(codes), dtype=bool)
+    for part in _chunks(~gone & (form != Form.SDT), size**2):
+        codes[part], moving[part] = lanes.at_rest(part)
+    if cycles and not shape and moving[0]:
+        if form == Form.DCT:
+            cycle = flow_cycle(model, z)
+        else:
+            rate = eta if isinstance(eta, Rate) else as_rate(model, float(last_rate))
+            cycle = map_cycle(model, rate, z, lanes.start[0], int(np.max(k)))
+        if cycle is not None:
+            return Outcome.of(cycle)
+    return Outcome(codes.reshape(shape), np.full(shape, np.nan), np.full(shape, np.nan))
 
 
 def _chunks(wanted: NDArray[np.bool_], numbers_each: int) -> Iterator[Lanes]:
@@ -147,19 +135,3 @@ class _Lanes:
             leaving = rest.departure_rate(self.model_of(lanes[saddles]), z[saddles], eta) > 0
             codes[saddles[leaving]] = Status.RUNNING.code
         return codes
-
-    def arriving(self, lanes: Lanes) -> NDArray[np.bool_]:
-        """Which of these runs are too near a fixed point for a search for a cycle to be worth its cost."""
-        return newton(self.model_of(lanes), self.z[lanes], steps=4).distance < _ARRIVING
-
-    def look_ahead(self, lanes: Lanes, rate: Rate | None) -> Cycle:
-        model, start = self.model_of(lanes), self.start[lanes]
-        if self.eta is None:
-            return ahead.flow_cycles(model, self.z[lanes])
-        last = self.eta[lanes]
-
-        def step(z: Array) -> Array:
-            eta = last if rate is None or rate.constant else rate(model, 1, z, start)
-            return np.asarray(z + eta[:, None] * model.field(z))
-
-        return ahead.map_cycles(step, self.z[lanes])

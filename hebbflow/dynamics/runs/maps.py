@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hebbflow.dynamics.inputs import Samples
 from hebbflow.dynamics.points.flow import DENSE_LIMIT
 from hebbflow.dynamics.runs import options, rest
-from hebbflow.dynamics.runs.cycles import map_cycles
+from hebbflow.dynamics.runs.cycles import map_cycle
 from hebbflow.dynamics.runs.path import Array, Cycle, Ending, Path, turns_back
 from hebbflow.dynamics.runs.rates import Rate
 from hebbflow.dynamics.runs.status import Form
@@ -111,14 +111,10 @@ class _Orbit:
         return len(z) <= DENSE_LIMIT and bool(rest.departure_rate(self.model, z, eta))
 
     def cycle(self, leg: Path) -> Cycle | None:
-        if self.rate.uses_k or leg.z.shape[-1] > DENSE_LIMIT or (len(leg.z) > 8 and not turns_back(leg.z)):
+        assert leg.k is not None
+        if len(leg.z) > 8 and not turns_back(leg.z):
             return None
-
-        def step(z: Array) -> Array:
-            return np.asarray(z + self.rate(self.model, 1, z, self.start)[..., None] * self.model.field(z))
-
-        cycle = map_cycles(step, leg.z[-1:])
-        return cycle if cycle.oscillating[0] else None
+        return map_cycle(self.model, self.rate, leg.z[-1], self.start, int(leg.k[-1]))
 
     def advance(self, z: Array, stored: Steps) -> Path:
         """From `z` at the first of the `stored` steps to the last. `t` is the rate summed from there."""
@@ -152,7 +148,7 @@ class _Orbit:
         lanes = engine.iterate(
             self.model,
             z,
-            self.rate.expr if self.rate.value is None else self.rate.value,
+            self.rate.for_engine,
             int(stored[-1]) - first,
             record=stored,
             first=first,

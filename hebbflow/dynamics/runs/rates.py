@@ -33,6 +33,11 @@ class Rate:
         """Whether it stays the same through a run."""
         return not (self.uses_k or self.uses_state)
 
+    @property
+    def for_engine(self) -> Expr | float:
+        """A number where it is one, so that another rate needs no other kernel."""
+        return self.expr if self.value is None else self.value
+
     def __call__(self, model: Model, k: ArrayLike, z: Array, start: Array | None) -> Array:
         """The rate of step `k`, counted from 1, that is taken from the state `z`."""
         shape = np.broadcast_shapes(np.shape(k), z.shape[:-1], model.batch)

@@ -28,7 +28,7 @@ _FORMS = {Form.DCT: "averaged flow (DCT)", Form.DDT: "averaged map (DDT)", Form.
 
 def summary(run: Run) -> Summary:
     model = run.model
-    facts: dict[str, object] = {"sizes": _sizes(run) or None, "eta": run.rate and run.rate.text}
+    facts: dict[str, object] = model.size_facts | {"eta": run.rate and run.rate.text}
     if run.runs:
         facts |= {"runs": run.runs, "statuses": run.statuses, "t": run.t.max()}
         facts["learned"] = None if run.learned is None else f"{run.learned.sum()} of {run.runs}"
@@ -44,10 +44,6 @@ def summary(run: Run) -> Summary:
     tables = [_unit_table(run)] if measures.has_units(model) else []
     facts = {name: value for name, value in facts.items() if value is not None}
     return Summary(f"{model.rule.name}: {_FORMS[run.form]}", facts, tables, notes(run))
-
-
-def _sizes(run: Run) -> dict[str, int]:
-    return {name: size for name, size in run.model.sizes.items() if size}
 
 
 def _status_line(run: Run) -> str:

@@ -14,7 +14,7 @@ from hebbflow.dynamics.runs import measures, reporting
 from hebbflow.dynamics.runs.judge import Outcome, judge
 from hebbflow.dynamics.runs.path import Array, Cycle, turns_back
 from hebbflow.dynamics.runs.rates import Rate
-from hebbflow.dynamics.runs.status import STATUSES, Form, Status, counts
+from hebbflow.dynamics.runs.status import STATUSES, Form, counts
 from hebbflow.errors import HebbflowError, require_memory
 from hebbflow.results import Result, Summary
 from hebbflow.symbolic.tree import dimensions
@@ -89,8 +89,7 @@ class Run(Result):
     @cached_property
     def outcome(self) -> Outcome:
         if self.cycle is not None:
-            code = np.array(Status.OSCILLATING.code, dtype=np.int8)
-            return Outcome(code, self.cycle.period.reshape(()), self.cycle.lyapunov.reshape(()))
+            return Outcome.of(self.cycle)
         stored = self.z.shape[-2]
         return judge(
             self.model,
@@ -100,7 +99,7 @@ class Run(Result):
             k=1 if self.k is None else self.k[..., -1],
             escaped=self.escaped,
             start=self.first,
-            cycles=self.form != Form.DCT or stored < _ENOUGH_TO_SEE or turns_back(self.z),
+            cycles=self.form != Form.DCT or stored < _ENOUGH_TO_SEE or bool(turns_back(self.z).any()),
         )
 
     @property

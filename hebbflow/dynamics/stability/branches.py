@@ -74,7 +74,7 @@ class Branch(Result):
 
     def summary(self) -> Summary:
         facts: dict[str, object] = {
-            "sizes": {"n": self.model.n, "m": self.model.m},
+            **self.model.size_facts,
             "begins": f"{self.stability[0]} at {self.name} = {self.values[0]:.6g}",
             "ends": f"{self.stability[-1]} at {self.name} = {self.values[-1]:.6g}",
         }

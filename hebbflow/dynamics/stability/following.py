@@ -80,7 +80,7 @@ def _through_rates(family: Family, first: Beginning, goal: float) -> Branch:
     points = rate_bifurcations(family.asked.grid.base, first.z, first.dimension, first.p, goal)
     places = np.array([point.value for point in points])
     spaced = np.geomspace if min(first.p, goal) > 0 else np.linspace
-    values = _among(spaced(*sorted((first.p, goal)), RATES), places, 1e-6 * places)
+    values = _among(spaced(min(first.p, goal), max(first.p, goal), RATES), places, 1e-6 * places)
     values = values if goal > first.p else values[::-1]
     u = np.column_stack([np.tile(first.z, (len(values), 1)), values])
     verdict = judge(family.asked.grid.base, first.z, values)

@@ -38,7 +38,7 @@ class RateLimits(Result):
         return None if self.z is None else self.model.layout.unpack(self.z)
 
     def summary(self) -> Summary:
-        facts: dict[str, object] = {"sizes": {"n": self.model.n, "m": self.model.m}}
+        facts = self.model.size_facts
         if self.contraction is None:
             facts["stable rates"] = "none found"
         else:

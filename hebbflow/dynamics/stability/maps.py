@@ -65,7 +65,7 @@ class StabilityMap(Result):
         return self.grid.point(tuple(map(int, np.unravel_index(best, self.grid.shape))))
 
     def summary(self) -> Summary:
-        facts: dict[str, object] = {"sizes": {"n": self.grid.base.n, "m": self.grid.base.m}}
+        facts = self.grid.base.size_facts
         facts |= {
             f"varied {name}": f"{len(values)} values from {values[0]:g} to {values[-1]:g}"
             for name, values in self.axes.items()
