@@ -130,6 +130,9 @@ def jsonable(value: Any) -> Any:
     if isinstance(value, enum.Enum):
         return value.value
     if hasattr(value, "tolist"):
+        kind = value.dtype.kind
+        if kind in "biuU" or (kind == "f" and (abs(value) < math.inf).all()):
+            return value.tolist()
         value = value.tolist()
     if isinstance(value, Mapping):
         return {str(jsonable(key)): jsonable(item) for key, item in value.items()}
