@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hebbflow.dynamics.model import START_NORM, Model
+from hebbflow.dynamics.model import Model
 from hebbflow.dynamics.points.flow import Array, length
 from hebbflow.dynamics.portraits.axes import choose_axes
 from hebbflow.dynamics.portraits.section import Section
 from hebbflow.dynamics.runs import defaults, maps, options
 from hebbflow.dynamics.runs.rest import ROUNDING, Field, escape_size, fastest_rate
 from hebbflow.dynamics.runs.status import Form
+from hebbflow.dynamics.starts import START_NORM
 from hebbflow.dynamics.values import as_numbers
 from hebbflow.errors import HebbflowError
 from hebbflow.results import JSON_FORMAT, Result, Summary, Table, jsonable

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import queue
 import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent import futures
 from concurrent.futures import Executor
 from typing import Any, TypeVar
@@ -50,40 +51,50 @@ def share(
     """
     cancel, results = Cancel(), dict[int, T]()
     held = functools.partial(_on_one_thread, task) if blas else task
-    with _Bar(title, len(pieces)) as bar:
 
-        def gather(pool: Executor, numbers: Sequence[int]) -> None:
-            waiting: dict[futures.Future[T], int] = {}
-            try:
-                with contextlib.suppress(futures.BrokenExecutor):
-                    for number in numbers:
-                        waiting[pool.submit(held, pieces[number], cancel)] = number
-                while waiting:
-                    for future in futures.wait(waiting, WAKE, futures.FIRST_EXCEPTION).done:
-                        number = waiting.pop(future)
-                        if not _is_lost(future):
-                            results[number] = future.result()
-                    if any(future.cancelled() for future in waiting):  # `wait` does not always report these
-                        waiting = {future: i for future, i in waiting.items() if not future.cancelled()}
-                    bar.show(len(results))
-            except BaseException:
-                cancel.set()
-                for future in waiting:
-                    future.cancel()
-                raise
-
+    def arrivals() -> Generator[tuple[int, T] | None, None, None]:
         if executor is not None:
-            gather(as_executor(executor), range(len(pieces)))
-        left = [number for number in range(len(pieces)) if number not in results]
+            yield from _gather(as_executor(executor), held, dict(enumerate(pieces)), cancel)
+        left = {number: piece for number, piece in enumerate(pieces) if number not in results}
         if left and executor is not None:
-            warnings.warn(f"the executor lost {len(left)} pieces of work: doing them here", stacklevel=2)
-        if left and threads:
-            gather(_threads(os.getpid(), cores()), left)
+            warnings.warn(f"the executor lost {len(left)} pieces of work: doing them here", stacklevel=3)
+        if threads:
+            yield from _gather(_threads(os.getpid(), cores()), held, left, cancel)
         else:
-            for number in left:
-                results[number] = task(pieces[number], cancel)
-                bar.show(len(results))
+            yield from ((number, task(piece, cancel)) for number, piece in left.items())
+
+    with _Bar(title, len(pieces)) as bar, contextlib.closing(arrivals()) as arriving:
+        for arrival in arriving:
+            results.update([arrival] if arrival else [])
+            bar.show(len(results))
     return [results[number] for number in range(len(pieces))]
+
+
+def _gather(
+    pool: Executor, task: Callable[[P, Cancel], T], pieces: Mapping[int, P], cancel: Cancel
+) -> Iterator[tuple[int, T] | None]:
+    """The numbered results as they come, but for those that are lost, and None now and then between them."""
+    # Not `futures.wait`: Ctrl-C can leave its lock held, and the workers then wait for it for ever.
+    done, waiting = queue.SimpleQueue[futures.Future[T]](), dict[futures.Future[T], int]()
+    try:
+        with contextlib.suppress(futures.BrokenExecutor):
+            for number, piece in pieces.items():
+                waiting[future := pool.submit(task, piece, cancel)] = number
+                future.add_done_callback(done.put)
+        while waiting:
+            try:
+                future = done.get(timeout=WAKE)
+            except queue.Empty:
+                yield None
+                continue
+            number = waiting.pop(future)
+            if not _is_lost(future):
+                yield number, future.result()
+    finally:
+        if waiting:
+            cancel.set()
+        for future in waiting:
+            future.cancel()
 
 
 def as_executor(executor: Any) -> Executor:
