@@ -58,6 +58,7 @@ def test_gaussian_input_is_assumed_only_where_needed(derived):
 
 def test_sets_of_fixed_points(derived):
     assert [solution.dimension for solution in derived("foldiak", 3, 3).solutions] == [3]
+    assert "nothing moves" in derived("luo", 1).notes[0]
     assert derived("luo").symbols == {"r": "the norm of w, which is free"}
 
 

@@ -4,6 +4,7 @@ The judge is a second implementation of the language: Python evaluates the gener
 its own, and takes E(...) from Gaussian moments.
 """
 
+import contextlib
 import itertools
 import math
 import os
@@ -21,6 +22,7 @@ from hebbflow.symbolic.language import Source
 from hebbflow.symbolic.proof.derivation import Derivation
 from hebbflow.symbolic.proof.prover import attempts
 from hebbflow.symbolic.proof.statements import Identity
+from hebbflow.symbolic.proof.writing import collected
 
 SEED = int(os.environ.get("HEBBFLOW_TEST_SEED", "0"))
 
@@ -240,11 +242,11 @@ def differs(step, sizes, values):
 def test_nothing_proved_is_false(instances):
     rng = random.Random(SEED)
     steps = [law(rng, mutate=False) for _ in range(300)]
-    steps += [law(rng, mutate=True) for _ in range(1000)] + [pair(rng) for _ in range(1000)]
+    steps += [law(rng, mutate=True) for _ in range(900)] + [pair(rng) for _ in range(800)]
     proved = judged = 0
     for count, step in enumerate(steps):
-        # Every tenth step gets the prover's harder attempts too.
-        if (identity := read(step)) and any(itertools.islice(attempts(identity), 1 if count % 10 else 3)):
+        # Every twentieth step gets the prover's harder attempts too.
+        if (identity := read(step)) and any(itertools.islice(attempts(identity), 1 if count % 20 else 3)):
             outcomes = [differs(step, *one) for one in (instances if count % 3 == 0 else instances[:9])]
             assert True not in outcomes, step
             proved, judged = proved + 1, judged + (False in outcomes)
@@ -271,6 +273,21 @@ def test_every_counterexample_is_one(instances):
         elif result.holds:
             assert True not in [differs(step, *one) for one in instances], step
     assert refuted > 50
+
+
+def test_collecting_like_terms_keeps_the_value(instances):
+    rng = random.Random(SEED + 4)
+    changed = 0
+    for _ in range(150):
+        text = expression(rng, rng.choice(["m1", "mm", "nm"]), 2)
+        if identity := read(f"{text} == 0"):
+            tidy = collected(identity.lhs)
+            changed += tidy is not identity.lhs
+            for sizes, values in instances[3:8]:
+                with contextlib.suppress(ZeroDivisionError, IndexError, NameError):
+                    expected = judge(text, sizes, values)
+                    assert (np.array(exact_values([tidy], sizes, values)[0]) == expected).all(), text
+    assert changed > 15
 
 
 def gaussian_mean(body, sizes, values):

@@ -111,6 +111,28 @@ def test_a_gaussian_average_over_two_outputs_reads_back(update):
     np.testing.assert_allclose(ours, theirs, atol=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("written", "function"),
+    [
+        ("y / abs(y)", np.sign),
+        ("y / sqrt(c + y**2)", np.sign),
+        ("y * (y**2)**-0.5", np.sign),
+        ("y / maximum(abs(y), c)", np.sign),
+        ("tanh(y) / norm(y)", lambda y: np.tanh(y) / abs(y)),
+        ("tanh(1 / y)", lambda y: np.tanh(1 / y)),
+        ("sqrt(y**2) * x[0]", lambda y: abs(y) * y),
+        ("y / (1 + abs(y))", lambda y: y / (1 + abs(y))),
+    ],
+)
+def test_a_jump_that_no_sign_shows_is_not_lost(written, function):
+    """Each function is odd, so the mean over y > 0 is half of the whole."""
+    system = hf.System(f"c: scalar = 0\ny = w.T @ x\ndw = ({written}) * x", hf.Gaussian([1]))
+    half, _ = integrate.quad(lambda z: function(z) * z * stats.norm.pdf(z), 0, 12, epsabs=1e-12)
+    np.testing.assert_allclose(system.field([1.0]), 2 * half, rtol=1e-8)
+    slope = (system.field([1 + 1e-4]) - system.field([1 - 1e-4])) / 2e-4
+    np.testing.assert_allclose(system.jacobian([1.0])[0], slope, atol=1e-6)
+
+
 @pytest.mark.parametrize("rho", [-0.999999, -0.3, 0, 0.9])
 def test_two_outputs_by_the_arcsine_law(rho):
     system = hf.System("y = W.T @ x\ndW = W @ sign(y) @ sign(y).T", hf.Gaussian([[1, rho], [rho, 1]]))

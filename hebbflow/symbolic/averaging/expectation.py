@@ -18,13 +18,13 @@ from hebbflow.symbolic.ordering import product
 from hebbflow.symbolic.tree import Expr, rewrite, substitute
 
 
-def average(expr: Expr, gaussian: bool = False, numeric: bool = False) -> Expr:
+def average(expr: Expr, gaussian: bool = False, numeric: bool = False, by_parts: bool = False) -> Expr:
     """The expression with every E(...) taken as far as it can be.
 
     For any input, what is at most quadratic in x becomes exact in Q and E(x), and the rest keeps its E(...).
     For `gaussian` input with zero mean, polynomials become exact in Q, and other functions are reduced to
     means over one or two outputs. With `numeric` too, these become Quadrature nodes, and no E(...) is left:
-    what cannot be reduced is refused.
+    what cannot be reduced is refused. With `by_parts`, Stein's lemma turns E(y f(y)) into E(f'(y)) too.
     """
 
     @functools.cache
@@ -49,7 +49,7 @@ def average(expr: Expr, gaussian: bool = False, numeric: bool = False) -> Expr:
         if not gaussian and degree(body) > 2:
             return op.mean(body)
         try:
-            return _of_product(body, gaussian, numeric)
+            return _of_product(body, gaussian, numeric, by_parts)
         except (NotAveraged, TooLarge) as error:
             if not numeric:
                 return op.mean(body)
@@ -88,12 +88,12 @@ def _starts_fixed(expr: Expr) -> bool:
     return isinstance(expr.op, op.MatMul) and "x" not in expr.args[0].symbols and expr.args[1] is not op.X
 
 
-def _of_product(body: Expr, gaussian: bool, numeric: bool) -> Expr:
+def _of_product(body: Expr, gaussian: bool, numeric: bool, by_parts: bool) -> Expr:
     row, column = map(new_index, body.shape)
     collected: dict[Expr, Fraction] = {}
     work = 0
     for term in map(Term.merged, expand(body, row, column)):
-        for count, moments in _moments(term, gaussian, numeric):
+        for count, moments in _moments(term, gaussian, numeric, by_parts):
             if (work := work + 1) > EXPANSION_LIMIT:
                 raise TooLarge
             number, rest = op.coefficient(contract((*term.fixed, *moments), term.summed, row, column))
@@ -101,14 +101,14 @@ def _of_product(body: Expr, gaussian: bool, numeric: bool) -> Expr:
     return op.add(op.zeros(body.shape), *(op.scaled(number, rest) for rest, number in collected.items()))
 
 
-def _moments(term: Term, gaussian: bool, numeric: bool) -> Iterator[tuple[int, list[Factor]]]:
+def _moments(term: Term, gaussian: bool, numeric: bool, by_parts: bool) -> Iterator[tuple[int, list[Factor]]]:
     """The mean of a term's legs and curved factors, as multiples of products of fixed factors."""
     if not gaussian and len(term.legs) == 1:
         (leg,) = term.legs
         yield 1, [Factor(product(leg.loading, op.mean(op.X)), leg.at)]
         return
     integrand = Integrand(term.curved) if term.curved else None
-    legs = integrand.absorb(term.legs) if integrand else list(term.legs)
+    legs = integrand.absorb(term.legs) if integrand and not by_parts else list(term.legs)
     variables = integrand.legs if integrand else []
     distinct: list[Leg] = list(dict.fromkeys([*variables, *legs]))
     for pairs, count in _pairings(sorted(map(distinct.index, legs)), len(variables)).items():

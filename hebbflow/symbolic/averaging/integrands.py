@@ -8,12 +8,12 @@ from fractions import Fraction
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.averaging.degrees import degree
 from hebbflow.symbolic.averaging.networks import Factor, Index, NotAveraged, at
+from hebbflow.symbolic.averaging.smoothness import smooth_derivative, switches
 from hebbflow.symbolic.averaging.symmetry import is_odd, piecewise_mean
 from hebbflow.symbolic.averaging.terms import Leg, affine
 from hebbflow.symbolic.derivative import derivative
-from hebbflow.symbolic.operations.averages import smooth_derivative
 from hebbflow.symbolic.ordering import product
-from hebbflow.symbolic.tree import Expr, contains, substitute, walk
+from hebbflow.symbolic.tree import Expr, substitute, walk
 
 VARIANCE_FLOOR = op.number(Fraction(1, 10**100))
 """Added to a variance in numerical work, so that the quotients by it have their limits at the origin."""
@@ -34,11 +34,8 @@ class Integrand:
         self._indices = list(dict.fromkeys(index for factor in curved for index in factor.indices))
         if len(self._indices) > 2:
             raise NotAveraged("it needs an integral over more than two outputs")
-        if len(self.legs) > 1 and contains(self.body, op.Abs, op.Sign, op.Maximum):
-            from hebbflow.symbolic.averaging.quadrature import switches
-
-            if switches(self.body, corners_only=True):
-                raise NotAveraged("it needs a double integral across a corner away from 0")
+        if len(self.legs) > 1 and switches(self.body, corners_only=True):
+            raise NotAveraged("it needs a double integral across a corner away from 0")
 
     def absorb(self, legs: Sequence[Leg]) -> list[Leg]:
         """Take in the legs that are the integrand's own variables, and return the others."""
@@ -61,6 +58,8 @@ class Integrand:
                 score = op.div(variable, self._constant(variance))
                 hermite = op.sub(op.mul(score, hermite), derivative(hermite, variable))
             body = op.mul(body, hermite)
+            if order and is_odd(body):  # near the origin its rounding would be divided by the variance
+                body = op.ZERO
         if not numeric:
             return Factor(self._by_symmetry(body, variances) or op.mean(self._in_x(body)), *self._indices)
         moments = [self._spread(variance) for variance in variances]

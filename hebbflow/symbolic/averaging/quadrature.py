@@ -15,8 +15,9 @@ import numpy as np
 
 from hebbflow.errors import HebbflowError
 from hebbflow.symbolic import operations as op
+from hebbflow.symbolic.averaging.smoothness import switches
 from hebbflow.symbolic.evaluation import CHUNK, Program
-from hebbflow.symbolic.tree import Array, Expr, walk
+from hebbflow.symbolic.tree import Array
 
 REACH = 16.0
 """Standard deviations that are covered."""
@@ -31,18 +32,6 @@ PARALLEL = 1e-14
 DIFFERENCE_STEP = 1e-3
 ESCAPED = 1e30
 """Past this variance an overflow is the state's, and not a sign that the mean does not exist."""
-
-
-def switches(body: Expr, corners_only: bool = False) -> list[Expr]:
-    """Expressions whose roots, away from u = 0 and v = 0, are where the body can change quickly."""
-    found: dict[Expr, None] = {}
-    kinds = (op.Abs, op.Sign, op.Maximum) if corners_only else (op.Function, op.Pow)
-    for node in walk(body):
-        if isinstance(node.op, kinds):
-            argument = op.sub(*node.args) if isinstance(node.op, op.Maximum) else node.args[0]
-            if argument.symbols & {"u", "v"} and not _keeps_sign(argument):
-                found[argument] = None
-    return list(found)
 
 
 @functools.cache
@@ -162,21 +151,3 @@ class Integral:
                 high = low + width
             cuts.append((low + high) / 2)
         return np.sort(np.concatenate(cuts, 1), axis=1)[..., None]
-
-
-def _keeps_sign(expr: Expr) -> bool:
-    """Whether the structure shows that an expression has no root but at u = 0 or v = 0."""
-    if not expr.symbols & {"u", "v"} or not expr.args or isinstance(expr.op, op.Exp):
-        return True
-    return (
-        isinstance(expr.op, op.Mul | op.Div | op.Pow | op.Tanh | op.Abs | op.Sign | op.Sqrt)
-        and all(map(_keeps_sign, expr.args))
-    ) or _is_positive(expr)
-
-
-def _is_positive(expr: Expr) -> bool:
-    """For sums such as 1 + u**2 and 1 + exp(-u)."""
-    if isinstance(expr.op, op.Add | op.Mul):
-        return all(map(_is_positive, expr.args))
-    even = (op.natural_exponent(expr) or 1) % 2 == 0
-    return even or isinstance(expr.op, op.Exp | op.Abs) or (op.value_of(expr) or 0) > 0

@@ -79,7 +79,7 @@ def _stages(question: Question, deadline: float) -> Iterator[Conditions]:
             describing.solution(c, d, field, writer) for c, d in zip(shown, dimensions, strict=True)
         ),
         symbols=describing.free_symbols(shown, field),
-        notes=(*result.notes, *describing.findings(question, dimensions)),
+        notes=(*result.notes, *describing.findings(question, field, dimensions)),
     )
     yield result
 

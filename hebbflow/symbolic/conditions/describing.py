@@ -72,10 +72,12 @@ def caveats(question: Question, field: Field) -> Iterator[str]:
             yield f"eta stands for the value of the rule's own rate, {rule.rate}, at the solution."
 
 
-def findings(question: Question, dimensions: Sequence[int | None]) -> Iterator[str]:
+def findings(question: Question, field: Field, dimensions: Sequence[int | None]) -> Iterator[str]:
     if not dimensions:
         yield "The rule has no fixed point whose units lie along those eigenvectors."
         if {parameter.name for parameter in question.rule.parameters} - question.fixed.keys():
             yield "Special values of its parameters, such as 0, may give it one: set them to find out."
-    if any(dimensions):
+    if len(field.coordinates) in dimensions:
+        yield "Every nearby state is at rest too, so nothing moves towards the solution or away from it."
+    elif any(dimensions):
         yield "Zero roots along a set of fixed points are set aside. The set is judged at the member shown."

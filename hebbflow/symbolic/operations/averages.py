@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from hebbflow.errors import HebbflowError
 from hebbflow.symbolic.operations.arithmetic import ByElement, add, div, mul, scaled
 from hebbflow.symbolic.operations.atoms import is_zero, symbol, zeros
-from hebbflow.symbolic.operations.functions import HALF, Sign, sqrt
-from hebbflow.symbolic.tree import Array, Expr, Level, Operation, Printed, Printer, Shape, Sizes, walk
+from hebbflow.symbolic.operations.functions import HALF, sqrt
+from hebbflow.symbolic.tree import Array, Expr, Level, Operation, Printed, Printer, Shape, Sizes
 
 NORMALS = (symbol("u"), symbol("v"))
 """The variables of a Quadrature's body."""
@@ -63,13 +63,15 @@ class Quadrature(ByElement):
 
     def tangent(self, node: Expr, *d: Expr) -> Expr:
         if self.along is not None:
-            raise HebbflowError("an average of sign(...) has no second derivative here")
+            raise HebbflowError("the average of a function that jumps has no second derivative here")
         return add(
             *(mul(self._partial(node, i), change) for i, change in enumerate(d) if not is_zero(change))
         )
 
     def _partial(self, node: Expr, index: int) -> Expr:
         """The derivative by one argument: under the integral, unless the body jumps."""
+        from hebbflow.symbolic.averaging.smoothness import smooth_derivative
+
         body: Expr | None
         if index < self.variables:  # u = sqrt(variance) z
             slope = smooth_derivative(self.body, NORMALS[index])
@@ -99,15 +101,6 @@ class Quadrature(ByElement):
 
     def latex(self, p: Printer, *args: Expr) -> Printed:
         return Mean().latex(p, self.body)
-
-
-def smooth_derivative(body: Expr, variable: Expr) -> Expr | None:
-    """A scalar expression's derivative, or None if it jumps as the variable changes."""
-    from hebbflow.symbolic.derivative import derivative
-
-    if any(isinstance(node.op, Sign) and variable.symbols <= node.symbols for node in walk(body)):
-        return None
-    return derivative(body, variable)
 
 
 mean = Mean().build

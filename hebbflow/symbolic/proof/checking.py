@@ -18,7 +18,7 @@ from hebbflow.symbolic.deadline import Clock
 from hebbflow.symbolic.language import Source
 from hebbflow.symbolic.proof.decision import TIME_LIMIT, decide, expired, seed_from
 from hebbflow.symbolic.proof.derivation import Assertion, Assumption, Derivation
-from hebbflow.symbolic.proof.prover import contradictory
+from hebbflow.symbolic.proof.prover import attempts, contradictory
 from hebbflow.symbolic.proof.results import Checked, Step
 from hebbflow.symbolic.proof.statements import Identity, assumed_positive, inverted, under_roots
 from hebbflow.symbolic.tree import Expr, contains, walk
@@ -67,6 +67,17 @@ def _averaged(expr: Expr) -> Expr:
     return average(expr, gaussian=True) if contains(expr, op.Mean) else expr
 
 
+def _by_parts(identity: Identity, exprs: Sequence[Expr], clock: Clock) -> Identity | None:
+    """The step with Stein's lemma applied to the outputs too, if that is seen to prove it."""
+
+    def attempt() -> Identity | None:
+        lhs, rhs, *conditions = (average(expr, gaussian=True, by_parts=True) for expr in exprs)
+        other = Identity(lhs, rhs, tuple(conditions))
+        return other if other != identity and not other.is_too_large and next(attempts(other)) else None
+
+    return clock.run(attempt, share=0.2) if identity.has_integrals else None
+
+
 def _needs_gaussian(expr: Expr) -> bool:
     left = walk(average(expr)) if contains(expr, op.Mean) else ()
     return any(isinstance(node.op, op.Mean) and node.args[0] is not op.X for node in left)
@@ -77,7 +88,8 @@ def _step(assertion: Assertion, clock: Clock, seed: int) -> Step:
     decision, gaussian = expired(clock), False
     if worked_out := clock.run(lambda: ([*map(_averaged, exprs)], any(map(_needs_gaussian, exprs)))):
         (lhs, rhs, *conditions), gaussian = worked_out
-        decision = decide(Identity(lhs, rhs, tuple(conditions)), clock, seed)
+        identity = Identity(lhs, rhs, tuple(conditions))
+        decision = decide(_by_parts(identity, exprs, clock) or identity, clock, seed)
     lhs_latex, rhs_latex = map(printing.latex, assertion.sides, assertion.names)
     return Step(
         assertion.label,

@@ -132,9 +132,22 @@ def _consequences(translate: Translator, side: Expr, other: Expr) -> None:
         theory.know_zero(value**2 - equal**2)
     if equal.number is None and theory.is_nonnegative(value) and value:
         theory.know_bound(equal, strict=theory.is_positive(value))
+    if op.is_zero(other) and (root := _under_squares(side)):
+        theory.know_zero(translate(root))
     if isinstance(side.op, op.MatMul) and side.args[0].is_square and isinstance(other.op, op.Eye):
         # A square matrix's right inverse is its left inverse too.
         theory.know_zero(translate(op.matmul(*side.args[::-1])) - entry(DELTA, *axes(*side.shape)))
+
+
+def _under_squares(expr: Expr) -> Expr | None:
+    """A for norm(A), norm(A)**2, A.T @ A or its trace, which are 0 only if A is."""
+    if isinstance(expr.op, op.Norm):
+        return expr.args[0]
+    if isinstance(expr.op, op.MatMul) and expr.args[0] is op.transpose(expr.args[1]):
+        return expr.args[1]
+    return (
+        _under_squares(expr.args[0]) if isinstance(expr.op, op.Trace) or op.natural_exponent(expr) else None
+    )
 
 
 def _is_violated(theory: Theory, relation: str, excess: Polynomial) -> bool:
