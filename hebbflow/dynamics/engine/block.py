@@ -79,8 +79,7 @@ class Block:
             yield i, self.code.array("order", INTEGER)[i] if is_state else i
 
     def goes_on(self, active: Value) -> Value:
-        """Whether some lane is active, and nobody has cancelled the call."""
-        return active.any() & self.code.array("cancelled", INTEGER).watch().equals(0)
+        return active.any() & self.code.is_wanted()
 
     def states(self, z: Memory) -> dict[Expr, Matrix]:
         return self._matrices(self.equations.states, z.__getitem__)

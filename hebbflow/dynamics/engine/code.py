@@ -140,6 +140,10 @@ class Code:
     def index(self, value: Index) -> Value:
         return Value(self.builder, integer(value))
 
+    def is_wanted(self) -> Value:
+        """Whether nobody has cancelled the call."""
+        return self.array("cancelled", INTEGER).watch().equals(0)
+
     def disguised(self, index: Value) -> Value:
         """The same index, though LLVM cannot tell. It then loads again what it would hold and spill."""
         kind = ir.FunctionType(INTEGER, [INTEGER])
@@ -162,10 +166,10 @@ class Code:
         self.builder.branch(test)
         self.builder.position_at_end(done)
 
-    def loop(self, start: Index, stop: Index, step: int = 1) -> Iterator[Value]:
+    def loop(self, start: Index, stop: Index, step: int = 1, can_cancel: bool = False) -> Iterator[Value]:
         """A loop in the kernel: the Python body runs once, to write it."""
         counter = Variable(self, self.index(start))
-        with self.repeat(lambda: counter.value < stop):
+        with self.repeat(lambda: (counter.value < stop) & (self.is_wanted() if can_cancel else True)):
             yield counter.value
             counter.value += step
 

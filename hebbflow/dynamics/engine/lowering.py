@@ -185,7 +185,7 @@ class Lowering:
         sums = code.buffer(rows * columns)
         for index in code.range(0, rows * columns):
             sums[index] = 0.0
-        for row in code.loop(0, code.integer("row count")):
+        for row in code.loop(0, code.integer("row count"), can_cancel=True):
             inner = {**known, op.X: sample(code, self.sizes["n"], row)}
             self.extend(inner, [body])
             weight = code.spread(code.array("probabilities")[row])

@@ -91,7 +91,8 @@ class _Orbit:
         t, rate = Variable(code, self.t.value), Variable(code, self.rate.value)
         for i in code.range(0, self.size):
             z[i] = self.kept[i]
-        for k in code.loop(first, until):
+        # A burst of a large rule is too long for Ctrl-C to wait for.
+        for k in code.loop(first, until, can_cancel=not code.unrolled):
             symbols = {STEP: scalar(code, code.spread((k + 1).converted()))}
             if self.form.is_sampled:
                 symbols[X] = self.sample(k - code.integer("first"))
