@@ -16,23 +16,20 @@ from problems import Array, Contender, Flows, OjaMaps, SampledGha, Scores
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def hebbflow_flows(problem: Flows, tolerance: float, floor: float = 1) -> Contender:
-    """`floor` is the absolute tolerance over the relative one."""
+def hebbflow_flows(problem: Flows, tolerance: float, floor: float, runs: int | None = None) -> Contender:
+    """`floor` is the absolute tolerance over the relative one. `runs=1` makes one start an ensemble."""
     import hebbflow as hf
 
-    runs, _, m = problem.starts.shape
+    count, _, m = problem.starts.shape
     options = {"rtol": tolerance, "atol": floor * tolerance, "points": 2}
 
     def system() -> Any:
         return hf.System(problem.rule, hf.Gaussian(problem.Q), m=m)
 
-    def one() -> Array:  # Q's eigenvectors are part of the method, and a large share of its time
-        return system().dct(problem.time, start=problem.starts[0], **options).z[-1]
-
-    if runs == 1:
-        return one
+    if count == 1:  # Q's eigenvectors are part of the method, and a large share of its time
+        return lambda: system().dct(problem.time, start=problem.starts[0], runs=runs, **options).z[..., -1, :]
     ready = system()
-    return lambda: ready.dct(problem.time, start=problem.starts, runs=runs, **options).z[:, -1]
+    return lambda: ready.dct(problem.time, start=problem.starts, runs=count, **options).z[:, -1]
 
 
 def hebbflow_maps(problem: OjaMaps) -> Contender:

@@ -43,18 +43,19 @@ class Workload:
 def flows(key: str, rule: str, spectrum: Array, m: int, runs: int, until: float = 20) -> Workload:
     ours = Entry("hebbflow", "hebbflow", contenders.hebbflow_flows, {"floor": [1, 0.1]})
     if runs == 1:
-        peers = [
+        others = [
+            Entry("hebbflow, runs=1", "hebbflow", contenders.hebbflow_flows, {"floor": [0.1], "runs": [1]}),
             Entry("diffrax", "diffrax", contenders.diffrax_flows, {"solver": ["Dopri8", "Tsit5"]}),
             Entry("solve_ivp", "scipy", contenders.scipy_flows, {"method": ["DOP853", "RK45"]}),
         ]
     else:
-        peers = [
+        others = [
             Entry("heyoka", "heyoka", contenders.heyoka_flows, {"batch": [8, 16]}),
             Entry("heyoka, rotated by hand", "heyoka", contenders.heyoka_rotated, {"batch": [8, 16]}),
             Entry("diffrax", "diffrax", contenders.diffrax_flows, {"solver": ["Dopri8"], "chunk": [50, 250]}),
         ]
     title = f"{rule} flow, n = {len(spectrum)}, m = {m}, {runs:,} start{'s' * (runs > 1)}, t = {until}"
-    return Workload(key, title, lambda: problems.flows(rule, spectrum, m, runs, until), [ours, *peers], True)
+    return Workload(key, title, lambda: problems.flows(rule, spectrum, m, runs, until), [ours, *others], True)
 
 
 WORKLOADS = [
