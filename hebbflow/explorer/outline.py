@@ -37,6 +37,7 @@ class Outline:
     rule: RuleOutline
     n: int
     m: int
+    coordinates: int
     centred: bool
     sliders: tuple[Slider, ...]
     variables: Mapping[str, float]
@@ -96,6 +97,7 @@ def settle(scene: Scene, previous: Scene | None = None) -> Outline:
         _rule_outline(scene.rule, gaussian=scene.data is None),
         system.n,
         system.m,
+        system.layout.size,
         getattr(system.source, "centred", True),
         sliders,
         variables,
@@ -158,7 +160,7 @@ def _first_rate(system: hf.System, form: str) -> tuple[float, Range]:
             pass
     eta = float(f"{eta or (largest or 0.4) / 4:.2g}")
     high = _rounded(max(2 * (largest or 0), REACH * eta))
-    return eta, (high / 200, high)
+    return eta, (_rounded(high / 200), high)
 
 
 def _span(value: float) -> Range:

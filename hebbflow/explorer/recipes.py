@@ -17,7 +17,8 @@ from hebbflow.explorer.scene import RATE, Data, Scene, Setup
 from hebbflow.results import Result
 
 CELLS = 64
-"""Along each axis of the stability map."""
+"""Along each axis of the stability map, for up to `SMALL` coordinates. A larger system's has fewer."""
+SMALL = 12
 
 
 class Axis(NamedTuple):
@@ -108,25 +109,26 @@ def stability(outline: Outline) -> Recipe:
     scene = outline.scene
     if not scene.axes:
         raise HebbflowError("the rule has no parameter and no input, so its flow has nothing to vary")
-    vary = {name: Axis(*scene.ranges[name], CELLS) for name in scene.axes}
-    keywords = averaged_form(replace(scene, eta=None) if RATE in vary else scene)
+    cells = min(CELLS, max(8, CELLS * SMALL // outline.coordinates))
+    vary = {name: Axis(*scene.ranges[name], cells) for name in scene.axes}
+    keywords = _judged(replace(scene, eta=None) if RATE in vary else scene)
     # With the varied values left out, moving them only moves the mark.
     held = replace(scene, values={name: value for name, value in scene.values.items() if name not in vary})
     ranges = _assignments("--vary", {name: ":".join(map(str, axis)) for name, axis in vary.items()})
     mark = {name: outline.variables[name] for name in vary}
     words = ("sweep", *ranges, *_options(**keywords), *_assignments("--mark", mark))
-    return Recipe("stability", Call(started(held), "sweep", keywords, vary), words, {"mark": mark})
+    return Recipe("stability", Call(_started(held), "sweep", keywords, vary), words, {"mark": mark})
 
 
 def convergence(outline: Outline) -> Recipe:
     scene = outline.scene
     keywords, drawing = _given(eta=scene.rate), _given(measure=scene.measure)
     words = ("run", *_options(form=scene.form, **keywords, **drawing))
-    return Recipe("convergence", Call(started(scene), scene.form, keywords), words, drawing)
+    return Recipe("convergence", Call(_started(scene), scene.form, keywords), words, drawing)
 
 
 def fixed_points(outline: Outline) -> Recipe:
-    keywords = averaged_form(outline.scene)
+    keywords = _judged(outline.scene)
     call = Call(outline.scene.setup(), "fixed_points", keywords)
     return Recipe("fixed-points", call, ("fixed-points", *_options(**keywords)))
 
@@ -139,15 +141,19 @@ VIEWS: dict[str, Callable[[Outline], Recipe]] = {
 }
 
 
-def started(scene: Scene) -> Setup:
+def verdict_question(scene: Scene) -> tuple[Setup, str, str, float | None]:
+    """The arguments of `verdict.find`."""
+    return _started(scene), scene.form, scene.judged_form, scene.rate
+
+
+def _started(scene: Scene) -> Setup:
     """The setup, starting from the last click."""
     setup = scene.setup()
     return replace(setup, params={**setup.params, **scene.start})
 
 
-def averaged_form(scene: Scene) -> dict[str, Any]:
-    """A run on samples never rests, so its fixed points and their stability are the averaged map's."""
-    return _given(form="dct" if scene.form == "dct" else "ddt", eta=scene.rate)
+def _judged(scene: Scene) -> dict[str, Any]:
+    return _given(form=scene.judged_form, eta=scene.rate)
 
 
 def _given(**values: Any) -> dict[str, Any]:

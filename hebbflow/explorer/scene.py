@@ -87,6 +87,16 @@ class Scene:
         is_own = self.own_rate and parsed(self.rule).rate is not None
         return None if self.form == "dct" or is_own else self.eta
 
+    @property
+    def judged_form(self) -> str:
+        """The form whose fixed points are judged.
+
+        A run on samples never rests, so it is the averaged map's; or the flow's, if the rate changes with k.
+        """
+        own = parsed(self.rule).rate
+        changes = self.own_rate and own is not None and "k" in own.symbols
+        return "dct" if self.form == "dct" or changes else "ddt"
+
     def setup(self) -> Setup:
         rule = parsed(self.rule)
         source = (self.data or self.spectrum) if rule.uses_input or "n" in rule.size_names else None

@@ -73,7 +73,7 @@ class Session:
 
     def refresh(self) -> None:
         """Put the scene's question to each view. Those whose question is the same do nothing."""
-        self.verdict.ask(recipes.started(self.scene), self.scene.form, self.scene.rate)
+        self.verdict.ask(*recipes.verdict_question(self.scene))
         for name, view in self.views.items():
             try:
                 view.ask(recipes.VIEWS[name](self.outline))

@@ -19,7 +19,8 @@ class Finding:
     notes: tuple[str, ...] = ()
 
 
-def find(setup: Setup, form: str, eta: float | None) -> Finding:
+def find(setup: Setup, form: str, judged: str, eta: float | None) -> Finding:
+    """`form` is the one chosen, and `judged` the one that stands for it."""
     system = setup.system()
     solutions, learns = system.learned_solutions(), system.rule.learns
     if not solutions.exists.any():
@@ -28,11 +29,11 @@ def find(setup: Setup, form: str, eta: float | None) -> Finding:
         missing = f"No fixed point was found that has the units along the {learns.split()[0]} eigenvectors."
         return Finding("none", "No learned solution", (missing,), solutions.notes)
 
-    rate = None if form == "dct" else functools.partial(map_rate, system, eta, start=system.start())
+    rate = None if judged == "dct" else functools.partial(map_rate, system, eta, start=system.start())
     z, verdict = solutions.best(rate)
     stability, growth = str(verdict.stability), float(verdict.growth)
     subject = "The learned solution" if learns else "The fixed point that the flow reaches"
-    pace = f"at the rate {abs(growth):.4g}{' a step' * (form != 'dct')}"
+    pace = f"at the rate {abs(growth):.4g}{' a step' * (judged == 'ddt')}"
     behaviour = {
         "stable": f"The slowest disturbance dies away {pace}.",
         "unstable": f"A disturbance grows {pace}.",
@@ -41,7 +42,9 @@ def find(setup: Setup, form: str, eta: float | None) -> Finding:
     details = [f"{show(system.layout.unpack(z), 4)}.", behaviour[stability]]
     if verdict.dimension:
         details.append(f"It lies on a set of dimension {verdict.dimension}, whose other members may differ.")
-    if form == "sdt":
+    if judged == "dct" != form:
+        details.append("The rate changes with the step k, so stability and fixed points are the flow's.")
+    elif form == "sdt":
         details.append("A run on samples never rests, so stability and fixed points are its average's.")
-    under = "" if form == "dct" else " under the averaged map"
+    under = "" if form == "dct" else f" under the averaged {'flow' if judged == 'dct' else 'map'}"
     return Finding(stability, f"{subject} is {stability}{under}", tuple(details), solutions.notes)

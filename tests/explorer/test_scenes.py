@@ -24,7 +24,7 @@ dc = a * b - 8 / 3 * c
 
 def finding(scene):
     scene = settle(scene).scene
-    return verdict.find(recipes.started(scene), scene.form, scene.rate)
+    return verdict.find(*recipes.verdict_question(scene))
 
 
 def edited(outline, **fields):
@@ -97,6 +97,19 @@ def test_a_rules_own_rate_can_be_set_aside():
     assert sliders(own)["eta"].unused
     assert finding(own.scene).stability == "unstable"  # the multiplier is 1 - 3
     assert finding(edited(own, own_rate=False).scene.moved({"eta": 0.5})).stability == "stable"
+
+
+def test_a_falling_rate_is_judged_by_the_flow():
+    outline = settle(Scene(hf.rule("oja").text + "eta = 10 / k", form="sdt"))
+    assert finding(outline.scene).headline == "The learned solution is stable under the averaged flow"
+    assert recipes.fixed_points(outline).call.result().counts == {"stable": 2, "unstable": 5}
+
+
+def test_a_large_system_has_a_coarser_map():
+    cells = [
+        recipes.stability(settle(Scene("gha", m=3).resized(n))).call.vary["lambda1"].cells for n in (3, 12)
+    ]
+    assert cells[0] == recipes.CELLS > 2 * cells[1]
 
 
 def test_a_diagonal_parameter_has_a_slider_for_each_unit():
