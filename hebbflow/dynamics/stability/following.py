@@ -109,11 +109,10 @@ def _along_curve(family: Family, first: Beginning, goal: float) -> Branch:
 
 
 def _among(samples: Array, places: Array, gap: Array | float) -> Array:
-    """The samples and the bifurcations' places in rising order, with a point between every two of those."""
+    """The samples and the bifurcations' places in rising order, with a point in each stretch between."""
     apart = (np.abs(samples[:, None] - places) > gap).all(-1)
-    return np.unique(
-        np.concatenate([samples[apart], places, (places[1:] + places[:-1]) / 2, samples[[0, -1]]])
-    )
+    knots = np.unique(np.concatenate([samples[[0, -1]], places]))
+    return np.unique(np.concatenate([samples[apart], knots, (knots[1:] + knots[:-1]) / 2]))
 
 
 def _shortfall(name: str, values: Array, goal: float, end: End) -> str:
