@@ -53,7 +53,12 @@ def draw_marks(
         for stability, run in itertools.groupby(mark.stability.tolist()):
             last = first + len(list(run))
             if mark.is_curve:
-                look = {"linewidth": 2.6, "zorder": 4, "label": f"{stability} set", **CURVES[stability]}
+                look: dict[str, Any] = {
+                    "linewidth": 2.6,
+                    "zorder": 4,
+                    "label": f"{stability} set",
+                    **CURVES[stability],
+                }
                 if stability != "marginal" or last - first > 2:
                     ax.plot(*places[max(first - 1, 0) : last].T, **look | style)
             else:
@@ -75,9 +80,13 @@ def rate_label(label: str) -> str:
 
 
 def _mathematics(label: str) -> str | None:
-    """Only letters and digits are set as mathematics, so a user's name cannot be a command."""
+    """Only letters and digits are set as mathematics, so a user's name cannot be a command.
+
+    Subscripts count from 1, as in the equations: W[0,1] is W_{1,2}.
+    """
     if not (found := _LABEL.fullmatch(label)):
         return None
     vector, name, index = found.groups()
     symbol = name if len(name) == 1 else f"\\{name} " if name in _GREEK else rf"\mathrm{{{name}}}"
+    index = index and re.sub(r"\d+", lambda number: str(int(number[0]) + 1), index)
     return (rf"v_{{{vector}}}^\top " if vector else "") + symbol + (f"_{{{index}}}" if index else "")

@@ -29,8 +29,13 @@ def draw_portrait(result: Portrait, ax: Axes, nullclines: bool = True, streams: 
         _draw_line(result, ax, streams)
     else:
         _draw_plane(result, ax, nullclines, streams)
+    if result.view != "sphere":
+        ax.ticklabel_format(scilimits=(-3, 4), useMathText=True)
     if result.title:
-        ax.set_title(plain(result.title), loc="left" if result.view == "sphere" else "center")
+        ax.set_title(
+            plain(result.title).replace(", eta = ", r", $\eta$ = "),
+            loc="left" if result.view == "sphere" else "center",
+        )
     legend(ax)
 
 
@@ -44,7 +49,7 @@ def _draw_plane(result: Portrait, ax: Axes, nullclines: bool, streams: bool) -> 
     for label, lines, colour in zip(result.labels, result.nullclines, (ORANGE, GREEN), strict=True):
         if nullclines and lines:
             joined = np.vstack([np.vstack([line, [np.nan, np.nan]]) for line in lines])
-            width = 2.4 if colour == ORANGE else 1.2  # both show where they coincide
+            width = 1.9 if colour == ORANGE else 1.0  # both show where they coincide
             ax.plot(
                 *joined.T, color=colour, linewidth=width, zorder=2, label=f"{marks.rate_label(label)} = 0"
             )

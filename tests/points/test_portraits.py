@@ -119,10 +119,10 @@ def test_any_flow_with_two_coordinates():
 
 def test_figure_options():
     portrait = OJA.portrait(starts=0)
-    assert "$dw_{0}/dt$ = 0" in legend(portrait)
-    assert "$dw_{0}/dt$ = 0" not in legend(portrait, nullclines=False)
+    assert "$dw_{2}/dt$ = 0" in legend(portrait)  # subscripts count from 1
+    assert "$dw_{2}/dt$ = 0" not in legend(portrait, nullclines=False)
     assert not figures.figure(portrait, streams=False).axes[0].collections
-    assert legend(OJA.fixed_points(), most=1) == ["stable: w = v1", "contracting"]
+    assert legend(OJA.fixed_points(), most=1, rows=False) == ["stable: w = $v_{1}$", "contracting"]
     drawn = figures.figure(OJA.fixed_points(eta=0.1)[0]).axes[0].lines[0]
     assert drawn.get_xdata() == pytest.approx([0.9, 0.6])
 

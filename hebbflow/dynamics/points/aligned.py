@@ -41,6 +41,11 @@ class Axes:
         return {str(index): slice(index, index + 1) for index in range(self.size)}
 
 
+def learned_order(model: Model) -> range:
+    """The eigenvectors in the order in which units take them."""
+    return range(model.n)[:: -1 if model.rule.learns == "minor components" else 1]
+
+
 def axes(model: Model, order: Sequence[int]) -> Axes:
     """The states that have unit i along eigenvector `order[i]`. The order lists all n."""
     assert model.source is not None
@@ -140,3 +145,21 @@ def start_lengths(model: Model, frame: Axes, start: Array) -> Array:
         columns = matrices[name] if model.rule.declared[name].kind.shape[0] == "n" else matrices[name].T
         lengths.append(np.linalg.norm(columns[:, min(frame.unit[coordinate], columns.shape[1] - 1)]) or 1.0)
     return np.array(lengths)
+
+
+def slowest_state(model: Model, start: Array) -> Array:
+    """Each unit on its eigenvector, at the least length where its growth is nil, or nearest to nil.
+
+    Just past a fold this is where the learned solution was.
+    """
+    frame = axes(model, learned_order(model))
+    flow, lead, units = AlignedFlow(model, frame), frame.lead, np.arange(len(frame.lead))
+    c, lengths = start @ frame.inverse, start_lengths(model, frame, start)
+    for decades in 6 / 50.0 ** np.arange(6):
+        trials = np.tile(c, (101, 1))
+        trials[:, lead] = lengths * 10 ** np.linspace(-decades, decades, 101)[:, None]
+        growth = np.abs(flow.field(trials)[:, lead])
+        dips = (growth[1:-1] < growth[:-2] * (1 - 1e-9)) & (growth[1:-1] <= growth[2:])
+        lengths = np.where(dips.any(0), trials[1:-1, lead][dips.argmax(0), units], lengths)
+    c[lead] = lengths
+    return np.asarray(c @ frame.patterns)

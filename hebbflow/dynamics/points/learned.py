@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hebbflow.dynamics.points.aligned import AlignedFlow, axes, start_lengths
+from hebbflow.dynamics.points.aligned import AlignedFlow, axes, learned_order, start_lengths
 from hebbflow.dynamics.points.flow import Array, Flags, length
 from hebbflow.dynamics.points.lengths import unit_lengths
 from hebbflow.dynamics.points.reached import reached_points
@@ -108,8 +108,7 @@ def learned_solutions(model: Model, *, start: Any = None, rng: Any = 0) -> Solut
             return Solutions(model, z[None], tuple(notes))
         if model.source is None:
             raise HebbflowError(f"a rule that learns {model.rule.learns} needs an input to learn them from")
-        order = range(model.n)[:: -1 if model.rule.learns == "minor components" else 1]
-        return solutions_along(model, order, first)
+        return solutions_along(model, learned_order(model), first)
 
 
 def one_start(model: Model, start: Any, rng: Any) -> Array:

@@ -33,14 +33,15 @@ def reached_points(model: Model, start: Array) -> tuple[Array, int]:
         undecided = _together(model, z, points)
     left = len(undecided)
     for cell in undecided[:_STIFF]:
-        points[cell], left = _alone(model.select(cell), z[cell]), left - 1
+        points[cell], left = reached_point(model.select(cell), z[cell]), left - 1
         # The engine leaves stiff runs, which this settles, and oscillating ones, which nothing would.
         if count > _ONE_BY_ONE and np.isnan(points[cell]).any():
             break
     return points.reshape(*model.batch, -1), left
 
 
-def _alone(model: Model, start: Array) -> Array:
+def reached_point(model: Model, start: Array) -> Array:
+    """Where one run comes to rest, or NaN."""
     from hebbflow.dynamics.runs.flow import integrate
 
     path = integrate(model, start, rtol=1e-7, budget=_BUDGET)

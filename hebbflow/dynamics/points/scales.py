@@ -97,13 +97,14 @@ def linearise(flow: Flow, z: Array) -> Local:
         )
     scale = size @ states.T
     # Beside a pole the Jacobian is far larger than any change of the field, and would hide a residual.
-    linear = np.minimum(times(coupling, size), np.where(response > 0, STEEP * response, np.inf))
-    terms = np.maximum(np.maximum(linear, speeds), response)
+    linear = times(coupling, size)
+    is_steep = (linear > STEEP * response) & (response > 0)
+    terms = np.maximum(np.maximum(np.where(is_steep, STEEP * response, linear), speeds), response)
 
     pace = _pace(flow, terms / size)
     if len(rough := np.flatnonzero((~(mismatch < ROUGH) | (response == 0)).any(-1) | (pace < 1e-4))):
         noise = _rounding(take(flow, rough), z[rough], field[rough], jacobian[rough])
-        terms[rough] = np.fmax(terms[rough], _norms(noise, states) / EPS)
+        terms[rough] = np.fmax(terms[rough], ~is_steep[rough] * _norms(noise, states) / EPS)
     if len(faint := np.flatnonzero(pace < 1e-10)):
         off_origin = np.where(z.any(-1, keepdims=True), z, scale * generic(len(states)))[faint]
         terms[faint] = np.fmax(terms[faint], _summed(take(flow, faint), off_origin))

@@ -60,7 +60,7 @@ def fixed_points(
     if isinstance(starts, bool) or not isinstance(starts, int | np.integer) or not 0 <= starts <= MOST_STARTS:
         raise HebbflowError(f"starts must be a whole number from 0 to {MOST_STARTS}, not {starts!r}")
     first = one_start(model, start, generator)
-    rate, rate_text = rate_of(model, form, eta, None if start is None else first)
+    rate, rate_text = rate_of(model, form, eta, first)
     frame = diagonal(model)
     turned_rate = None if rate is None else lambda z: rate(frame.leave(z))
     with np.errstate(all="ignore"), _one_thread(size):
@@ -120,7 +120,7 @@ def _one_thread(size: int) -> contextlib.AbstractContextManager[Any]:
 
 
 def rate_of(
-    model: Model, form: str | None, eta: float | str | None, start: Array | None
+    model: Model, form: str | None, eta: float | str | None, start: Array
 ) -> tuple[RateAt | None, str | None]:
     """The map's rate as a function of the state, and as text. The flow has neither."""
     from hebbflow.dynamics.runs.status import Form, as_form

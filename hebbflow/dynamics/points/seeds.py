@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hebbflow.dynamics.points.aligned import AlignedFlow, axes, start_lengths
+from hebbflow.dynamics.points.aligned import AlignedFlow, axes, learned_order, start_lengths
 from hebbflow.dynamics.points.flow import Array
 from hebbflow.dynamics.points.lengths import unit_lengths
 from hebbflow.dynamics.points.scales import generic, membership, state_scale
@@ -57,7 +57,7 @@ def _options(model: Model, start: Array) -> list[list[Array]]:
     """For each unit, its own part of the states in which it may be at rest."""
     if model.source is None:
         return []
-    natural = np.arange(model.n)[:: -1 if model.rule.learns == "minor components" else 1]
+    natural = learned_order(model)
     options: list[list[Array]] = []
     for shift in range(model.n):
         order = np.roll(natural, -shift).tolist()

@@ -14,6 +14,7 @@ from hebbflow.dynamics.points.aligned import AlignedFlow, Axes
 from hebbflow.dynamics.points.dimension import is_null
 from hebbflow.dynamics.points.flow import Array, Index, length, take
 from hebbflow.dynamics.points.newton import newton
+from hebbflow.dynamics.points.reached import reached_point
 from hebbflow.dynamics.points.scales import linearise
 from hebbflow.errors import require_memory
 
@@ -27,6 +28,7 @@ MOST = 64
 """Solutions kept in a cell."""
 
 _ANCHORS = 24  # cells that get the wide search
+_UNSOLVED = 4
 _STRETCH = 100.0
 _POWERS = (0.0, 0.5, 1.0, -0.5, -1.0)  # a state's size is often such a power of its eigenvalue
 
@@ -62,6 +64,15 @@ def seeds(frame: Axes, values: Array, free: Array) -> Array:
     ladder = natural[0] * np.where(is_lead, 10.0 ** np.arange(-5, 5.5, 0.5)[:, None, None], 1.0)
     scatter = rng.choice([-1, 1, 1], (16, 1, frame.size)) * np.exp(rng.normal(size=(16, 1, frame.size)))
     return np.concatenate([first, natural, ladder, natural[rng.integers(len(natural), size=16)] * scatter])
+
+
+def _worth_trying(roots: Array, guesses: Array) -> Array:
+    """For the whole system, which costs far more: each aligned root once, and a few guesses that had none."""
+    tries = np.where(np.isnan(roots) & (np.arange(len(roots)) < _UNSOLVED)[:, None, None], guesses, roots)
+    for index in range(1, len(roots)):
+        gaps = length(np.abs(roots[:index]) - np.abs(roots[index]))
+        tries[index, (gaps <= SAME * length(roots[index])).any(0)] = np.nan
+    return tries
 
 
 def _every(stride: int, shape: tuple[int, ...]) -> Index:
@@ -143,12 +154,22 @@ class _Search:
             self._with_free_lengths(np.where(root.converged[..., None], root.z, np.nan), cells)
             @ frame.patterns
         )
-        if not self.invariant:
-            root = newton(flow.model, np.where(np.isnan(z), guesses, z), steps=steps)
-            z = np.where(root.converged[..., None], root.z, np.nan)
-        assert flow.model.source is not None
-        weights = flow.model.weights(z)
-        targets = flow.model.source.eigenvectors[:, self.order[: weights.shape[-1]]]
+        if self.invariant:
+            self._keep_aligned(z, cells)
+            return
+        root = newton(flow.model, _worth_trying(z, guesses), steps=steps)
+        self._keep_aligned(np.where(root.converged[..., None], root.z, np.nan), cells)
+        # Where the field is nearly a step, as tanh is on large data, the flow is surer than Newton's method.
+        if self.found.shape[1] == 1 and not len(self.found) and np.isfinite(z).any():
+            self._keep_aligned(
+                reached_point(flow.model.select(0), z[np.nanargmin(length(z)), 0])[None, None], cells
+            )
+
+    def _keep_aligned(self, z: Array, cells: Index) -> None:
+        model = take(self.flow.model, cells)
+        assert model.source is not None
+        weights = model.weights(z)
+        targets = model.source.eigenvectors[:, self.order[: weights.shape[-1]]]
         aligned = (np.abs((targets * weights).sum(-2)) > ALIGNED * length(weights.mT)).all(-1)
         for candidates, good in zip(z, aligned, strict=True):
             if good.any():

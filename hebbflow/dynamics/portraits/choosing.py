@@ -1,4 +1,4 @@
-"""A rule's portrait, with defaults for where to look: the section, the window and the starts."""
+"""A rule's portrait, from a user's options."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hebbflow.dynamics.points.flow import Array, length
-from hebbflow.dynamics.points.learned import learned_solutions, one_start
-from hebbflow.dynamics.points.point import FixedPoint
-from hebbflow.dynamics.points.scales import generic, state_scale
+from hebbflow.dynamics.points.learned import one_start
+from hebbflow.dynamics.points.scales import state_scale
 from hebbflow.dynamics.points.search import rate_of, require_small
+from hebbflow.dynamics.portraits import framing
 from hebbflow.dynamics.portraits.axes import choose_axes
 from hebbflow.dynamics.portraits.flat import as_limits, flat_portrait, window_seeds
 from hebbflow.dynamics.portraits.result import Portrait
 from hebbflow.dynamics.portraits.section import Section
-from hebbflow.dynamics.portraits.sphere import sphere_portrait, spread_directions
+from hebbflow.dynamics.portraits.sphere import sphere_portrait
 from hebbflow.dynamics.runs.flow import integrate
 from hebbflow.dynamics.runs.forms import ddt, sdt
 from hebbflow.dynamics.runs.status import Form, as_form
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 MOST_PATHS = 200
 _PATHS = {"line": 0, "plane": 4, "sphere": 4}
 _STEPS = {Form.DDT: 200, Form.SDT: 1500}
-_NEAR = 2.5  # the default window holds the fixed points up to this many times as far out as the typical state
+_GONE = 5  # a path ends this many times as far out as the window, the typical states and its start
 
 
 def portrait(
@@ -62,27 +62,37 @@ def portrait(
         raise HebbflowError("the sphere has no limits: leave them out, or use the view plane")
     if through is not None and view != "sphere" and len(basis) == model.layout.size:
         raise HebbflowError("the portrait shows every coordinate, so there is none for `through` to hold")
-    rate, rate_text = (None, None) if form == Form.SDT else rate_of(model, form, eta, None)
+    first = one_start(model, through, generator)
+    rate, rate_text = (None, None) if form == Form.SDT else rate_of(model, form, eta, first)
 
     with np.errstate(all="ignore"):
-        anchor = _anchor(model, generator) if through is None else one_start(model, through, generator)
+        typical = framing.typical_states(model, first) if through is None else first[None]
+        anchor = typical[0]
         section = Section.through(model, anchor, basis, labels)
-        size = length(basis * state_scale(model, anchor))
+        size = length(basis * state_scale(model, typical[length(typical).argmax()]))
+        seeds = framing.ring_seeds(section, anchor, size)
         if view == "sphere":
             radius = float(length(section.project(anchor)) or size[0])
-            points = section.fixed_points(_seeds(section, anchor, size), rate)
-            places = radius * _directions(_count(starts, view))
+            points = section.fixed_points(seeds, rate)
+            places = radius * framing.facing_directions(_count(starts, view))
             window = np.tile([-radius, radius], (3, 1))
         else:
-            window = None if limits is None else as_limits(limits, len(basis))  # type: ignore[assignment]
-            seeds = _seeds(section, anchor, size) if window is None else window_seeds(window)
-            points = section.fixed_points(seeds, rate)
-            window = _window(section, points, anchor, size) if window is None else window
-            places = _places(window, _count(starts, view))
+            if limits is None:
+                points = section.fixed_points(seeds, rate)
+                window = framing.default_window(section, points, typical, size)
+            else:
+                window = as_limits(limits, len(basis))
+                points = section.fixed_points(np.vstack([seeds, window_seeds(window)]), rate)
+            places = framing.spread_places(window, _count(starts, view))
         chosen = _given_starts(model, section, starts, generator) + list(section.lift(places))
         if not chosen and (time is not None or steps is not None or form == Form.SDT):
             raise HebbflowError("there are no paths for time, steps or the form sdt to apply to: give starts")
-        paths = [_path(model, section, window, z, form, eta, time, steps, generator) for z in chosen]
+        paths = [
+            _path(
+                model, max(np.abs(window).max(), np.abs(typical).max()), z, form, eta, time, steps, generator
+            )
+            for z in chosen
+        ]
         notes = _notes(section, size)
 
     title = model.rule.name + (f", eta = {rate_text}" if rate_text else "")
@@ -91,42 +101,6 @@ def portrait(
     else:
         result = flat_portrait(section, window, points, paths, title)
     return dataclasses.replace(result, discrete=form == Form.DDT, notes=(*result.notes, *notes))
-
-
-def _anchor(model: Model, rng: np.random.Generator) -> Array:
-    """A typical state: the learned solution if there is one, and else the start."""
-    start = one_start(model, None, rng)
-    if model.rule.learns is None and model.layout.size <= 2:
-        return start
-    try:
-        solutions = learned_solutions(model, start=start)
-    except HebbflowError:  # more units than eigenvectors, which still has a portrait
-        return start
-    return solutions.best()[0] if solutions.exists.any() else start
-
-
-def _seeds(section: Section, anchor: Array, size: Array) -> Array:
-    """The origin, the typical state, and points on the axes and between them at several distances."""
-    between = (
-        spread_directions(14) if section.size == 3 else generic(10, section.size) * [1, 0.7][: section.size]
-    )
-    directions = np.vstack([np.eye(section.size), np.ones(section.size), between])
-    rings = np.multiply.outer([1, 0.3, 2, 5], np.vstack([directions, -directions]) * size)
-    return np.vstack([section.project(anchor), np.zeros(section.size), *rings])
-
-
-def _window(section: Section, points: Sequence[FixedPoint], anchor: Array, size: Array) -> Array:
-    """A box about the origin, the typical state and the fixed points near them."""
-    bounded = [c for point in points if np.abs((c := section.project(point.members)) / size).max() < 100]
-    places = np.vstack([np.zeros(section.size), section.project(anchor), *bounded])
-    distance = np.abs(places / size).max(-1)
-    nearest = np.min(distance[2:], where=distance[2:] > 1e-6, initial=np.inf)
-    places = places[distance <= _NEAR * max(1, nearest)]
-    if len(section.slices) == 1:
-        return np.tile([-1.5, 1.5], (section.size, 1)) * (np.abs(places).max() or size[0])
-    low, high = places.min(0), places.max(0)
-    margin = 0.35 * np.maximum(high - low, size)
-    return np.column_stack([low - margin, high + margin])
 
 
 def _count(starts: Any, view: str) -> int:
@@ -142,23 +116,6 @@ def _count(starts: Any, view: str) -> int:
     return _PATHS[view] if starts is None else int(starts) if is_count else 0
 
 
-def _places(window: Array, count: int) -> Array:
-    """Starts round the window, far out and near the middle by turns."""
-    turn = np.arange(count)
-    angle = 1.3 + 2 * np.pi * turn / max(count, 1) - 1.1 * (turn % 2) - 0.45 * (turn // 2 % 2)
-    ring = np.where(turn % 2, 0.25, 0.92) * np.array([np.cos(angle), np.sin(angle)])
-    places: Array = window.mean(-1) + ring.T[:, : len(window)] * np.ptp(window, axis=-1) / 2
-    return places
-
-
-def _directions(count: int) -> Array:
-    """Starts on a ring about (1, 1, 1), which faces the reader."""
-    angle = 0.35 + 2 * np.pi * np.arange(count)[:, None] / max(count, 1)
-    ring = 1 + 2.1 * np.cos(angle + 2 * np.pi * np.arange(3) / 3)
-    directions: Array = ring / length(ring)[:, None]
-    return directions
-
-
 def _given_starts(model: Model, section: Section, starts: Any, rng: np.random.Generator) -> list[Array]:
     def coordinates(start: Any) -> Array:
         if not isinstance(start, Mapping | str):
@@ -172,8 +129,7 @@ def _given_starts(model: Model, section: Section, starts: Any, rng: np.random.Ge
 
 def _path(
     model: Model,
-    section: Section,
-    window: Array,
+    extent: float,
     start: Array,
     form: Form,
     eta: float | str | None,
@@ -186,12 +142,12 @@ def _path(
         return (ddt if form == Form.DDT else sdt)(model, eta, count, time=time, start=start, rng=rng).z
     if not np.isfinite(model.field(start)).all():
         return start[None]
-    reach = 30 * max(np.abs(window).max(), np.abs(start).max())
+    reach = _GONE * max(extent, np.abs(start).max())
 
     def is_gone(t: float, z: Array) -> bool:
-        return bool(np.abs(section.project(z)).max() > reach)
+        return bool(np.abs(z).max() > reach)
 
-    return integrate(model, start, time, rtol=1e-6, stop=is_gone, budget=3000 if time is None else 50_000).z
+    return integrate(model, start, time, rtol=1e-6, stop=is_gone, budget=1000 if time is None else 50_000).z
 
 
 def _notes(section: Section, size: Array) -> list[str]:

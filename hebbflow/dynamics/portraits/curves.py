@@ -38,7 +38,7 @@ def stream_lines(
 
 def _thinned(lines: Array, spacing: float) -> tuple[Array, ...]:
     """Keep of each line, the longest first, the part about its seed that crosses no cell already taken."""
-    side, present = int(2.1 / spacing) + 1, np.isfinite(lines).all(-1)
+    side, present = int(2.1 / spacing) + 1, np.asarray(np.isfinite(lines).all(-1))
     cells = (np.nan_to_num(lines + 1.01) // spacing).astype(int) @ side ** np.arange(lines.shape[-1])
     taken, kept = np.zeros(side ** lines.shape[-1], dtype=bool), []
     for row in np.argsort(-present.sum(-1), kind="stable"):
@@ -61,7 +61,7 @@ def nullclines(
     import contourpy
 
     heights = np.ma.masked_invalid(values[..., entry])
-    typical = float(np.ma.median(np.abs(heights))) if heights.count() else 0.0
+    typical = float(np.median(np.abs(heights.compressed()))) if heights.count() else 0.0
     curves: list[Array] = []
     for line in contourpy.contour_generator(x, y, heights, line_type="Separate").lines(0.0):
         # The sign also changes across a pole, where the field is no smaller than at the nearest nodes.

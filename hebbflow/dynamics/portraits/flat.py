@@ -81,9 +81,9 @@ def as_limits(limits: Any, axes: int) -> Array:
     return np.broadcast_to(window, (axes, 2))
 
 
-def window_seeds(limits: Array) -> Array:
+def window_seeds(limits: Array, side: int = 8) -> Array:
     """The origin and a lattice over the window."""
-    lines = np.linspace(limits[:, 0], limits[:, 1], 8 if len(limits) > 1 else 40).T
+    lines = np.linspace(limits[:, 0], limits[:, 1], side if len(limits) > 1 else 40).T
     return np.vstack([np.zeros(len(limits)), np.stack(np.meshgrid(*lines), -1).reshape(-1, len(limits))])
 
 
@@ -91,6 +91,8 @@ def _mark(section: Section, limits: Array, point: FixedPoint) -> Mark | None:
     positions = section.project(point.members)
     overlaps = (positions.max(0) >= limits[:, 0]) & (positions.min(0) <= limits[:, 1])
     is_curve = len(positions) > 1 and (section.size == 1 or is_ordered(point.members))
+    if len(positions) > 1 and not is_curve:  # the set fills the plane
+        return Mark.filling(window_seeds(limits, 24)[1:], positions, point, False)
     return Mark(positions, point.member_stability, is_curve, point) if overlaps.all() else None
 
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hebbflow.dynamics.points.flow import Array
+from hebbflow.dynamics.points.flow import Array, length
 from hebbflow.dynamics.points.point import FixedPoint
+from hebbflow.dynamics.points.verdict import Stability
 from hebbflow.dynamics.portraits.section import Section
 from hebbflow.dynamics.values import as_numbers
 from hebbflow.errors import HebbflowError
@@ -25,6 +26,15 @@ class Mark:
     stability: NDArray[np.str_]  # at each position
     is_curve: bool  # whether the positions are to be joined
     point: FixedPoint
+
+    @staticmethod
+    def filling(positions: Array, members: Array, point: FixedPoint, is_curve: bool) -> Mark:
+        """Even positions over a set whose members are scattered. Each has the nearest member's stability."""
+        nearest = np.nanargmin(length(positions[:, None] - members), axis=-1)
+        stability = point.member_stability[nearest]
+        if point.stability != Stability.MIXED:
+            stability = np.full(len(positions), point.stability.value)
+        return Mark(positions, stability, is_curve, point)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
