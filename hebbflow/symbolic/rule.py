@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import enum
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -150,11 +149,6 @@ class Rule:
         if not whole and not value.is_scalar:
             raise HebbflowError(f"an entry of {name} is a scalar, and {text} is not")
         return self.declared[name].fitted(value) if whole else value
-
-    def retitled(self, change: str) -> str:
-        """The title line of a rule that is made from this one."""
-        title = f"{(self.title or self.name).rstrip('.')}, {change}."
-        return ast.unparse(ast.Module([ast.Expr(ast.Constant(title))], []))
 
     def series(self, order: int) -> Rule:
         """A new rule, with its nonlinearities expanded in y up to this order."""

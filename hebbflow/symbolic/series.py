@@ -8,7 +8,7 @@ import math
 from hebbflow.errors import HebbflowError
 from hebbflow.symbolic import operations as op
 from hebbflow.symbolic.averaging.degrees import degree
-from hebbflow.symbolic.language.rules import RuleReader, read_rule
+from hebbflow.symbolic.language.rules import RuleReader, read_rule, title_line
 from hebbflow.symbolic.language.source import Source
 from hebbflow.symbolic.printing import text
 from hebbflow.symbolic.rule import Rule
@@ -22,7 +22,7 @@ def expand_rule(rule: Rule, order: int) -> Rule:
     y = stand_in("y", rule.output or op.X)
     lines = RuleReader(Source(rule.text))
     reader = lines.reader.with_name("y", y) if rule.output else lines.reader
-    written = [rule.retitled(f"expanded to order {order}")]
+    written = [title_line(rule, f"expanded to order {order}")]
     earlier: dict[str, Expr] = {}
     for statement in lines.statements:
         line = ast.get_source_segment(lines.source.text, statement) or ""

@@ -12,7 +12,7 @@ from hebbflow.symbolic import printing, tree
 from hebbflow.symbolic.declarations import RESERVED, Declaration, eigenvalue
 from hebbflow.symbolic.kinds import Kind
 from hebbflow.symbolic.language import LanguageError, Reader, Source
-from hebbflow.symbolic.language.rules import read_rule
+from hebbflow.symbolic.language.rules import read_rule, title_line
 from hebbflow.symbolic.rule import Rule
 from hebbflow.symbolic.tree import Expr, describe
 
@@ -94,7 +94,7 @@ def substitute(rule: Rule, text: str) -> Rule:
         return tree.substitute(expr, replacements)
 
     typed = ", ".join(f"{name} = {printing.text(change.value)}" for name, change in changes.items())
-    lines = [rule.retitled(f"with {typed}")]
+    lines = [title_line(rule, f"with {typed}")]
     # Without an output, what is learned is read from the first state's columns.
     first = changes.get(rule.states[0].name)
     if rule.learns and (rule.output is not None or first is None or first.keeps_directions):

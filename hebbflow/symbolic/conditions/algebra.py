@@ -45,7 +45,8 @@ def polynomial(value: Scalar) -> Any:
     return PolyRing(symbols_of(value), sympy.QQ).from_expr(value)
 
 
-def normal(value: Scalar, tower: Sequence[Radical] = ()) -> Scalar:
+@functools.lru_cache(maxsize=4096)
+def normal(value: Scalar, tower: tuple[Radical, ...] = ()) -> Scalar:
     """The value in lowest terms, with each radical below its degree. Zero comes out as 0."""
     if value.is_Rational:
         return value
@@ -72,7 +73,7 @@ def _reduced(poly: Any, radical: Radical, field: Any) -> Any:
     return field.new(total, radicand.denom**top)
 
 
-def numerator(value: Scalar, tower: Sequence[Radical] = ()) -> Scalar:
+def numerator(value: Scalar, tower: tuple[Radical, ...] = ()) -> Scalar:
     return normal(value, tower).as_numer_denom()[0]
 
 

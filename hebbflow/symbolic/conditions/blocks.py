@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -22,13 +23,16 @@ class Spectrum:
     factors: tuple[tuple[Scalar, ...], ...]
 
 
-def spectra(jacobian: sympy.Matrix, tower: Sequence[Radical]) -> list[Spectrum]:
+def spectra(jacobian: sympy.Matrix, tower: tuple[Radical, ...]) -> list[Spectrum]:
     """The blocks of a Jacobian whose entries are in normal form."""
     blocks = sorted(map(sorted, jacobian.strongly_connected_components()))
-    return [_spectrum(jacobian[block, block], tuple(block), tower) for block in blocks]
+    return [
+        Spectrum(tuple(block), *_factored(jacobian[block, block].as_immutable(), tower)) for block in blocks
+    ]
 
 
-def _spectrum(block: sympy.Matrix, coordinates: tuple[int, ...], tower: Sequence[Radical]) -> Spectrum:
+@functools.lru_cache(maxsize=4096)  # solutions that differ by signs share most of their blocks
+def _factored(block: sympy.Matrix, tower: tuple[Radical, ...]) -> tuple[int, tuple[tuple[Scalar, ...], ...]]:
     # Berkowitz's method needs no division, so with the denominators cleared it takes no gcd either.
     field = sympy.QQ.frac_field(*symbols_of(*block), S)
     denominator, cleared = DomainMatrix.from_Matrix(block).convert_to(field).clear_denoms(convert=True)
@@ -43,7 +47,7 @@ def _spectrum(block: sympy.Matrix, coordinates: tuple[int, ...], tower: Sequence
         if factor.has(S):
             terms = sympy.Poly(factor, S).all_coeffs()
             found += [tuple(normal(term / terms[0], tower) for term in terms)] * power
-    return Spectrum(coordinates, block.rows + 1 - len(coefficients), tuple(sorted(found, key=len)))
+    return block.rows + 1 - len(coefficients), tuple(sorted(found, key=len))
 
 
 def hurwitz(coefficients: Sequence[Scalar]) -> list[Scalar]:

@@ -93,6 +93,7 @@ def _solutions(
             raise ZeroDivisionError
         # The first state comes last, so that a free norm is one of its entries.
         roots = solve([*equations, *rational.relations], nonzero, [*rational.roots.values(), *unknowns[::-1]])
+        entries = jacobian.todok().items()
         for root in roots:
             if any(root.at(value) == 0 for value in kinks):
                 raise ZeroDivisionError
@@ -100,7 +101,7 @@ def _solutions(
             positive = [root.at(value) for value in (*rational.roots.values(), *rational.positive)]
             yield Learned(
                 point,
-                jacobian.applyfunc(root.at),
+                sympy.SparseMatrix(*jacobian.shape, {place: root.at(value) for place, value in entries}),
                 root.tower,
                 [value for value in positive if value != 0],
                 free,

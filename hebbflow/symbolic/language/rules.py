@@ -31,6 +31,12 @@ def read_rule(text: str, name: str = "rule", origin: str = "") -> Rule:
     return RuleReader(Source(text, origin)).rule(name)
 
 
+def title_line(rule: Rule, change: str) -> str:
+    """The first line of a rule that is made from this one."""
+    title = f"{(rule.title or rule.name).rstrip('.')}, {change}."
+    return ast.unparse(ast.Module([ast.Expr(ast.Constant(title))], []))
+
+
 class RuleReader:
     """Reads a rule's lines in order. Each name is assigned once, before use."""
 
