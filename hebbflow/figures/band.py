@@ -6,8 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from hebbflow.dynamics.ensembles.spreading import QUANTILES, Spread
+from hebbflow.dynamics.runs.reporting import MEASURES
 from hebbflow.errors import HebbflowError
-from hebbflow.figures.canvas import BLACK, BLUE, COLOURS, GREY, VERMILION, draw, legend, plain
+from hebbflow.figures.canvas import BLACK, BLUE, COLOURS, GREY, VERMILION, draw, legend
+from hebbflow.figures.labels import formula
 from hebbflow.figures.marks import axis_label
 
 VIEWS = ("band", "stationary")
@@ -40,14 +42,11 @@ def _band(result: Spread, ax: Axes, measure: str | None) -> None:
     ax.plot([], [], color=GREY, linewidth=1.3, label=f"median of {kept} runs")
     ax.fill([], [], color=GREY, alpha=0.3, linewidth=0, label=f"{low:.0%} to {high:.0%}")
     ax.plot([], [], color=BLACK, linewidth=1.0, linestyle="--", label="averaged flow")
-    words = (
-        "coordinates in the eigenbasis"
-        if measure is None
-        else measure.replace("_", " ")
-        if measure.isidentifier()
-        else measure
-    )
-    ax.set(xlabel=r"time $t = \sum \eta$", ylabel=plain(words), xlim=(band.t[0], band.t[-1]))
+    if measure is None or measure in MEASURES:
+        words = (measure or "coordinates in the eigenbasis").replace("_", " ")
+    else:
+        words = formula(result.sdt.model.expression(measure, rate=True), measure, result.sdt.model.rule)
+    ax.set(xlabel="time $t$ (the summed rate)", ylabel=words, xlim=(band.t[0], band.t[-1]))
 
 
 def _variances(result: Spread, ax: Axes) -> None:
@@ -70,7 +69,7 @@ def _variances(result: Spread, ax: Axes) -> None:
         label=r"measured $\pm$ 2 s.e.",
     )
     ax.set_xticks(
-        places, [axis_label(found.labels[index]) for index in shown], rotation=90 * (len(shown) > 5)
+        places, [axis_label(found.labels[index]) for index in shown], rotation=90 * (len(shown) > 6)
     )
     ax.set_ylabel("stationary variance")
     ax.use_sticky_edges = False

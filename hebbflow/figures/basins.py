@@ -27,7 +27,7 @@ def _draw_basins(result: Basins, ax: Axes, *, marks: bool = True) -> None:
     """With `marks`, the attractors that lie in the plane are drawn on it."""
     names, colours = _palette(result.attractors)
     if not result.axes:
-        _shares(result, ax, names, colours)
+        _shares(result, ax, names)
         return
     edges = [
         np.append(values - (values[1] - values[0]) / 2, 1.5 * values[-1] - values[-2] / 2)
@@ -62,16 +62,18 @@ def _percent(share: float) -> str:
     return f"{100 * share:.3g}%" if share > 0.01 else f"{100 * share:.1g}%"
 
 
-def _shares(result: Basins, ax: Axes, names: list[str], colours: dict[str, str]) -> None:
-    totals = dict.fromkeys(names, 0.0)
+def _shares(result: Basins, ax: Axes, names: list[str]) -> None:
+    totals, count = dict.fromkeys(names, 0.0), result.labels.size
     for name, attractor in zip(names, result.attractors, strict=True):
-        totals[name] += 100 * attractor.share
-    words, shares = zip(*(name.rsplit(": ", 1) for name in totals), strict=True)
-    bars = ax.barh(range(len(totals)), list(totals.values()), 0.65, color=list(colours.values()))
-    ax.bar_label(bars, shares, padding=3, fontsize="small")
+        totals[name] += attractor.share
+    words, texts = zip(*(name.rsplit(": ", 1) for name in totals), strict=True)
+    shares = np.array(list(totals.values()))
+    errors = 2 * np.sqrt(shares * np.maximum(1 - shares, 0) / count)
+    bars = ax.barh(range(len(totals)), 100 * shares, 0.6, xerr=100 * errors, color=canvas.SKY, capsize=3)
+    ax.bar_label(bars, texts, padding=4, fontsize="small")
     ax.set_yticks(range(len(totals)), words)
-    ax.set(xlabel=f"share of {result.labels.size} random starts (%)", xlim=(0, 1.15 * max(totals.values())))
-    ax.set_ylim(len(totals) - 0.4, -0.6)
+    ax.set_xlabel(rf"share of {count} random starts (%), $\pm$ 2 s.e.")
+    ax.set(xlim=(0, 115 * (shares + errors).max()), ylim=(len(totals) - 0.4, -0.6))
 
 
 def _mark(result: Basins, attractor: Attractor, ax: Axes) -> None:

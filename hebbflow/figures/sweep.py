@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -24,10 +25,11 @@ from hebbflow.dynamics.sweeps.result import (
 from hebbflow.errors import HebbflowError
 from hebbflow.figures import canvas
 from hebbflow.figures.canvas import draw, legend, plain
+from hebbflow.figures.labels import formula
 from hebbflow.figures.marks import axis_label
 from hebbflow.figures.stability_map import axis_scale, cell_edges
 
-NO_VALUE = "#E4E4E4"
+NO_VALUE = "#D9D9D9"
 _LONGER = "other periods"
 KINDS = {
     "converged": canvas.BLUE,
@@ -97,7 +99,8 @@ def _kinds(result: Sweep) -> NDArray[np.str_]:
 def _name(result: Sweep) -> str:
     if result.measure == LYAPUNOV:
         return "Lyapunov exponent" + ("" if result.form is Form.DCT else "\nper step")
-    return axis_label(result.observed or result.measure)
+    text = result.observed or result.measure
+    return axis_label(text) if result.expr is None else formula(result.expr, text, result.grid.base.rule)
 
 
 def _numbers(result: Sweep, ax: Axes, colorbar: bool) -> None:
@@ -124,9 +127,12 @@ def _steps(result: Sweep, ax: Axes) -> None:
     (values,), kinds = result.axes.values(), _kinds(result)
     edges, present = cell_edges(values), [name for name in KINDS if name in kinds]
     for row, name in enumerate(present):
-        style = {"facecolor": KINDS[name] if name != "diverged" else canvas.GREY, "linewidth": 0}
+        style: dict[str, Any] = {
+            "facecolor": KINDS[name] if name != "diverged" else canvas.GREY,
+            "linewidth": 0,
+        }
         cells = np.repeat(kinds == name, 2).tolist()
-        ax.fill_between(np.repeat(edges, 2)[1:-1], row - 0.3, row + 0.3, where=cells, **style)  # type: ignore[arg-type]
+        ax.fill_between(np.repeat(edges, 2)[1:-1], row - 0.2, row + 0.2, where=cells, **style)
     ax.set_yticks(range(len(present)), [_WORDS.get(name, name) for name in present])
     ax.set_ylim(len(present) - 0.4, -0.6)
     ax.grid(axis="y", linewidth=0.4, color=NO_VALUE)
@@ -158,7 +164,7 @@ def _orbit(result: Sweep, ax: Axes, label: str | None) -> None:
         if np.isfinite(orbits).any():
             is_cloud = name in (CHAOTIC, NO_PERIOD, "running")
             size = (0.7 if is_cloud else 1.6) * (1 if len(values) > 150 else 2)
-            style = {
+            style: dict[str, Any] = {
                 "linestyle": "",
                 "marker": "o",
                 "markersize": size,
@@ -167,7 +173,7 @@ def _orbit(result: Sweep, ax: Axes, label: str | None) -> None:
             }
             words = name if label is None else f"{plain(label)}: {name}"
             x = np.repeat(values[kinds == name], orbits.shape[1])
-            ax.plot(x, orbits.ravel(), color=colour, **style)  # type: ignore[arg-type]
+            ax.plot(x, orbits.ravel(), color=colour, **style)
             ax.plot([], [], linestyle="", marker="o", markersize=4, color=colour, label=words)
     ax.set_ylabel(_name(result) + (", at its peaks" if result.form is Form.DCT else ""))
 

@@ -101,6 +101,7 @@ def test_the_figure_names_each_attractor(options, tmp_path):
         ({"limits": (1, -1)}, "low under high"),
         ({"eta": 0.1}, "eta has no effect on dct"),
         ({"resolution": 10**6}, "lower resolution"),
+        ({"form": "sdt", "eta": 1e-6}, "very long for so many"),
         ({"form": "ddt", "eta": [0.1, 0.2]}, "one value"),
     ],
 )

@@ -149,6 +149,13 @@ def test_memory_does_not_grow_with_the_steps(form):
     assert peak(200_000) < 32 * 200_000 * 8 / 5
 
 
+@pytest.mark.parametrize("form", ["dct", "ddt"])
+def test_with_no_length_given_stragglers_get_the_time_that_they_need(form):
+    starts = np.tile([0.6, 0.3], (9, 1))
+    starts[1, 0] = 1e-30
+    assert getattr(hf.System("oja", hf.Gaussian([2, 1])), form)(start=starts).statuses == {"converged": 9}
+
+
 def test_a_large_ensemble_stores_its_ends_and_says_so():
     run = hf.System("oja", hf.Gaussian([2, 1])).dct(40, runs=5000)
     assert run.z.shape == (5000, 2, 2)

@@ -65,6 +65,13 @@ def test_it_says_why_there_is_no_stationary_spread(rule, options, reason):
         figure(result, view="stationary")
 
 
+def test_a_full_basis_is_a_fixed_point_of_every_sample():
+    result = hf.System("subspace", hf.Gaussian([2, 1])).spread(0.01, time=30, runs=20)
+    assert not result.stationary.predicted.any()
+    assert result.stationary.measured.max() < 1e-12
+    assert "noise vanishes" in " ".join(result.notes)
+
+
 def test_short_runs_are_not_passed_off_as_stationary():
     assert "too short" in " ".join(OJA.spread(0.002, time=2, runs=20).notes)
 

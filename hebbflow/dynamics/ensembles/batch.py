@@ -17,7 +17,7 @@ from hebbflow.dynamics.points.flow import Array, Index, length
 from hebbflow.dynamics.runs import rest
 from hebbflow.dynamics.runs.rates import Rate
 from hebbflow.dynamics.runs.status import Form
-from hebbflow.errors import require_memory
+from hebbflow.errors import HebbflowError, require_memory
 
 if TYPE_CHECKING:
     from hebbflow.dynamics.model import Model
@@ -29,6 +29,7 @@ WORKING = 2**21
 """Numbers in one working array."""
 
 _SHORTEST_CHUNK, _LONGEST_CHUNK = 1e-3, 1.0  # in estimated seconds
+_LONGEST_UNASKED = 600.0  # estimated seconds of one core
 _REMOTE_CHUNKS, _MOST_CHUNKS = 64, 2048
 _BLOCK = 32  # lanes that a kernel takes together, at most
 
@@ -138,6 +139,15 @@ class Batch:
             rate = rate.expr if rate.value is None else rate.value
         options |= {"first": self.k, "origin": self.start, "seeds": self.seeds}
         return engine.iterate(self.model, self.z, rate, int(span), bound=self.bound, **options)
+
+
+def require_affordable(batch: Batch, steps: int) -> None:
+    """Refuse a default length of a map that suits one run, and would take all of these very long."""
+    if batch.size * batch.job(steps).cost > _LONGEST_UNASKED:
+        raise HebbflowError(
+            f"by default each of these {batch.size} runs would take {steps} steps, which is very long "
+            "for so many: give steps, or ask for fewer runs"
+        )
 
 
 def run_job(job: engine.Job, executor: Executor | None = None, title: str = "Running") -> engine.Lanes:

@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hebbflow.dynamics.engine import Stop, stream
-from hebbflow.dynamics.ensembles.batch import Batch
+from hebbflow.dynamics.ensembles.batch import Batch, require_affordable
 from hebbflow.dynamics.ensembles.paths import advance
-from hebbflow.dynamics.ensembles.settling import Ends
+from hebbflow.dynamics.ensembles.settling import Ends, settle
 from hebbflow.dynamics.runs import maps, options
 from hebbflow.dynamics.runs.judge import Outcome
 from hebbflow.dynamics.runs.path import Array
 from hebbflow.dynamics.runs.rates import Rate
 from hebbflow.dynamics.runs.run import Run
-from hebbflow.dynamics.runs.status import Form
+from hebbflow.dynamics.runs.status import Form, Status
 
 if TYPE_CHECKING:
     from hebbflow.dynamics.model import Model
@@ -55,10 +55,12 @@ def ensemble(
     rtol: float | None = None,
     atol: float | None = None,
     executor: Executor | None = None,
+    patient: bool = False,
 ) -> Run:
     """A run from each of the starts (runs, d): a flow for `time`, or a map for `steps` at `rate`.
 
-    A run that escapes holds its last finite state, and the time of that, from then on.
+    A run that escapes holds its last finite state, and the time of that, from then on. If `patient`, the
+    length is only an estimate, and grows if that lets the slowest runs come to an outcome too.
     """
     notes = []
     if points is None and t_eval is None and len(starts) > MANY_RUNS:
@@ -67,13 +69,40 @@ def ensemble(
     points = points or min(POINTS, options.points(None, starts.size))
     seeds = stream.seeds(rng, len(starts)) if form is Form.SDT else None
     batch = Batch(model, form, starts, starts, rate, seeds, rtol=rtol, atol=atol)
+    span = time if form is Form.DCT else steps
+    assert span is not None
+    if patient and steps is not None:
+        require_affordable(batch, steps)
+    run = _for(batch, span, points, t_eval, notes, executor)
+    if patient and batch.is_steady and (factor := _patience(run.ends, executor)) > 1:
+        return _for(batch, factor * span, points, t_eval, notes, executor)
+    return run
+
+
+def _patience(ends: Ends, executor: Executor | None) -> int:
+    """How many times as long the runs must be to decide as many of the stragglers as can be."""
+    late = np.flatnonzero(ends.outcome.codes == Status.RUNNING.code)
+    if not 0 < len(late) < ends.batch.size:
+        return 1
+    batch, span, best, left = ends.batch.take(late), float(np.max(ends.span)), 1, len(late)
+    for factor in 2, 4, 8:
+        further = settle(batch, span * factor / 2, executor)
+        batch, undecided = further.batch, int((further.outcome.codes == Status.RUNNING.code).sum())
+        best, left = (factor, undecided) if undecided < left else (best, left)
+        if not left:
+            break
+    return best
+
+
+def _for(
+    batch: Batch, span: float, points: int, t_eval: Array | None, notes: list[str], executor: Executor | None
+) -> Ensemble:
+    form, starts = batch.form, batch.start
     marks: NDArray[Any]
     if form is Form.DCT:
-        assert time is not None
-        span, marks = time, np.linspace(0, time, points) if t_eval is None else np.union1d(t_eval, [time])
+        marks = np.linspace(0, span, points) if t_eval is None else np.union1d(t_eval, [span])
     else:
-        assert steps is not None
-        span, marks = steps, maps.marks(0, steps, points)
+        marks = maps.marks(0, int(span), points)
     # The start and the end are known without being recorded.
     skipped = int(marks[0] == 0)
     inner = marks[skipped:-1]
@@ -93,5 +122,6 @@ def ensemble(
         z[missing], t = lanes.state[np.nonzero(missing)[0]], np.where(missing, lanes.t[:, None], t)
         k = None if k is None else np.where(missing, lanes.k[:, None] - 1, k)
     if unfinished.any():
-        notes.append(f"{unfinished.sum()} runs used up the solver's steps before the end: t says where.")
-    return Ensemble(model, form, t, z, escaped, k, rate, tuple(notes), starts, ends=ends)
+        notes = [*notes, f"{unfinished.sum()} runs used up the solver's steps before the end: t says where."]
+    rate = batch.rate if isinstance(batch.rate, Rate) else None
+    return Ensemble(batch.model, form, t, z, escaped, k, rate, tuple(notes), starts, ends=ends)

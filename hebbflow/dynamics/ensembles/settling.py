@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hebbflow.dynamics.engine import Stop, stream
-from hebbflow.dynamics.ensembles.batch import Batch, spaced
+from hebbflow.dynamics.ensembles.batch import Batch, require_affordable, spaced
 from hebbflow.dynamics.ensembles.outcomes import outcomes
 from hebbflow.dynamics.ensembles.paths import advance
 from hebbflow.dynamics.points.flow import Array, Flags, Index
@@ -92,7 +92,7 @@ def prepare(
     if form is Form.DCT:
         return batch, time
 
-    few = batch.take(spaced(usable)) if batch.shape else batch
+    few, is_open = batch.take(spaced(usable)) if batch.shape else batch, steps is None and time is None
     if isinstance(eta, np.ndarray):
         if time is not None:
             raise HebbflowError(
@@ -115,6 +115,8 @@ def prepare(
             steps = defaults.default_steps(few.model, form, few.z, rate, time)
     if form is Form.SDT:
         batch = replace(batch, seeds=stream.seeds(rng, batch.size).reshape(batch.shape))
+    if is_open and steps is not None:
+        require_affordable(batch, steps)
     return batch, steps
 
 

@@ -88,7 +88,7 @@ def stationary(sdt: Run, dct: Run, executor: Executor | None) -> tuple[Stationar
     # Runs are independent, and the moments of one run are not.
     squares = (basis.enter(z[lanes] - ends.z[lanes]) ** 2).reshape(-1, len(moments), size).mean(axis=1)
     error = squares.std(axis=0, ddof=1) / len(squares) ** 0.5
-    floor = 1e-12 * np.abs(finite).max()
+    floor = 1e-12 * max(np.abs(finite).max(), 1e-12 * (anchors**2).max())
     predicted, leading = (np.where(c.diagonal() > floor, c.diagonal(), 0.0) for c in (finite, small))
     result = Stationary(eigenbasis_labels(model), predicted, leading, squares.mean(axis=0), error, finite)
 
@@ -101,11 +101,13 @@ def stationary(sdt: Run, dct: Run, executor: Executor | None) -> tuple[Stationar
     since = dct.z[min(moments[0], len(dct.z) - 1)]
     remaining = length(since - newton(model, since).z) ** 2
     is_early = -judged.growth.max() * sdt.k[kept][0, moments[0]] < _RELAXED
-    if is_early or not remaining <= 0.05 * predicted.sum() + 1e-12 * length(since) ** 2:
+    if not predicted.any():
+        notes.append("The noise vanishes at the fixed point, so runs that stay near it draw together.")
+    elif is_early or not remaining <= 0.05 * predicted.sum() + 1e-12 * length(since) ** 2:
         notes.append("The runs are too short for their spread to be stationary: give more steps.")
     if predicted.sum() > _LINEAR * (length(anchors) ** 2).mean() > 0:
         notes.append("The spread is too wide for a linear prediction to be good: use a smaller rate.")
-    if (predicted == 0).any():
+    if predicted.any() and not predicted.all():
         notes.append("Where 0 is predicted, the noise enters only at a higher order in the rate.")
     return result, notes
 

@@ -193,9 +193,12 @@ class _Bar:
         is_due = self.progress is None and done < self.total and time.monotonic() - self.began >= QUIET
         if is_due and sys.stderr is not None and sys.stderr.isatty():
             from rich.console import Console
-            from rich.progress import Progress
+            from rich.progress import Progress, TimeElapsedColumn
 
-            self.progress = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            columns = *Progress.get_default_columns(), TimeElapsedColumn()
+            self.progress = Progress(
+                *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+            )
             self.task = self.progress.add_task(self.title, total=self.total, completed=done)
             self.progress.start()
         if self.progress is not None:

@@ -16,6 +16,7 @@ from hebbflow.dynamics.runs import status
 from hebbflow.dynamics.runs.status import Form, Status
 from hebbflow.errors import require_memory
 from hebbflow.results import JSON_FORMAT, Result, Summary, Table, jsonable, show
+from hebbflow.symbolic.tree import Expr
 
 if TYPE_CHECKING:
     import xarray
@@ -37,6 +38,8 @@ class Sweep(Result):
     numbers: Array | None
     observed: str | None
     """What an orbit's values are of."""
+    expr: Expr | None
+    """The expression that is measured or observed, if one was given."""
 
     @property
     def form(self) -> Form:
@@ -102,6 +105,8 @@ class Sweep(Result):
             notes.append(f"{running} cells had come to no outcome when their runs ended: {length} may tell.")
         if self.measure not in (OUTCOME, ORBIT) and Status.DIVERGED in self.counts:
             notes.append("A cell whose run diverged has no value.")
+        if self.measure not in (OUTCOME, ORBIT, LYAPUNOV) and Status.OSCILLATING in self.counts:
+            notes.append("Where a run oscillates, the value is one of many: the measure orbit gives more.")
         return tuple(notes)
 
     def summary(self) -> Summary:

@@ -133,7 +133,7 @@ def sweep(
     if values is not None:
         values = values.reshape(cells.shape + values.shape[1:])
         values[~cells.valid] = np.nan
-    return Sweep(cells, measure, ends, values, observable.name(system) if measure == ORBIT else None)
+    return Sweep(cells, measure, ends, values, observable.name(system) if measure == ORBIT else None, expr)
 
 
 def _call(work: Callable[[], StabilityMap], cancel: Cancel) -> StabilityMap:
