@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -43,9 +42,8 @@ def application(only: str | None = None) -> typer.Typer:
     )
     app.callback()(_root)
     for name in [only] if only in COMMANDS else COMMANDS:
-        if importlib.util.find_spec(f"{__name__}.{name.replace('-', '_')}"):
-            command = importlib.import_module(f"{__name__}.{name.replace('-', '_')}").command
-            app.command(name, short_help=command.__doc__.splitlines()[0])(command)
+        command = importlib.import_module(f"{__name__}.{name.replace('-', '_')}").command
+        app.command(name, short_help=command.__doc__.splitlines()[0])(command)
     return app
 
 
