@@ -19,6 +19,9 @@ T = TypeVar("T")
 REPEAT = 0.25
 """Seconds until the interruption is sent again, in case a finaliser swallowed it."""
 
+_UNINTERRUPTED = ("importlib", "_frozen_importlib", "weakref", "z3")
+"""Imports, weak references' callbacks, and z3, which counts references by hand and has its own time limit."""
+
 
 class Clock:
     """Shares one time limit among several pieces of work."""
@@ -43,12 +46,12 @@ class _Expired(BaseException):
 
 
 def _can_interrupt(thread: int) -> bool:
-    """Not within an import, which would be left half done, nor a finaliser, which cannot pass it on."""
-    frames = traceback.walk_stack(sys._current_frames()[thread])
-    for code in (frame.f_code for frame, _ in frames):
-        if code is within.__code__:
+    """Not within a finaliser, which cannot pass it on, nor where it would leave something half done."""
+    for frame, _ in traceback.walk_stack(sys._current_frames()[thread]):
+        if frame.f_code is within.__code__:
             return True
-        if code.co_name == "__del__" or code.co_filename.endswith(("weakref.py", "_bootstrap>")):
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if frame.f_code.co_name == "__del__" or package in _UNINTERRUPTED:
             return False
     return True
 
@@ -64,17 +67,15 @@ def within(seconds: float, work: Callable[[], T]) -> T | None:
     thread = ctypes.c_ulong(threading.get_ident())
     running = threading.Lock()
     guard = threading.Lock()
-    finished = sent = False
+    finished = False
 
     def watch() -> None:
-        nonlocal sent
         wait = min(seconds, threading.TIMEOUT_MAX)
         while not running.acquire(timeout=wait):
             with guard:
                 if finished:
                     return
                 if safe := _can_interrupt(thread.value):
-                    sent = True
                     ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Expired))
             wait = REPEAT if safe else sys.getswitchinterval()
 
@@ -90,7 +91,3 @@ def within(seconds: float, work: Callable[[], T]) -> T | None:
                 watcher.is_alive()  # a Python call, at which an interruption already sent arrives
     except _Expired:
         return None
-    except Exception:
-        if sent:  # ctypes turns an interruption into an error of its own
-            return None
-        raise

@@ -1,5 +1,6 @@
 import contextlib
-import ctypes
+import importlib
+import sys
 import time
 
 import pytest
@@ -22,13 +23,11 @@ def test_an_interruption_never_arrives_late():
         assert within(1e-4, lambda count=count: time.sleep(count * 2e-6) or 1) in (None, 1)
 
 
-def test_an_interruption_within_a_call_to_c_is_no_error():
-    class Slow:
-        from_param = staticmethod(lambda _: forever())
-
-    function = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("Py_GetVersion", ctypes.pythonapi))
-    function.argtypes = [Slow]
-    assert within(0.01, lambda: function(0)) is None
+def test_an_import_is_not_left_half_done(tmp_path, monkeypatch):
+    (tmp_path / "slow_to_import.py").write_text("import time\ntime.sleep(0.05)\ndone = True")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert within(0.02, lambda: importlib.import_module("slow_to_import") and forever()) is None
+    assert sys.modules.pop("slow_to_import").done
 
 
 def test_the_works_own_error_is_raised():
