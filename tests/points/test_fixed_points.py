@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import hebbflow as hf
+from hebbflow.dynamics.points.census import Census
+from hebbflow.dynamics.points.symmetry import Mirrors
 
 INPUT = hf.Gaussian([3, 2, 1])
 ROTATION = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]
@@ -48,6 +50,31 @@ def test_multiple_roots_are_listed_once_and_exactly():
     assert np.abs(lengths - np.round(lengths)).max() < 1e-12
 
 
+def test_a_triple_root_is_exact_from_any_guess():
+    # (v1, d v1) has a residual of d^3, so Newton's method alone stops near d = 1e-5, and on wine near 1e-3.
+    for data, k in ("iris", 0), ("wine", 12):
+        system = hf.System("gha", hf.Samples.read(data), m=2)
+        v = system.source.eigenvectors[:, k]
+        census = Census(system, Mirrors.of(system, system.start(), None))
+        census.add(np.outer(v, [1, 0.3]).reshape(1, -1))
+        (place,) = census.places
+        assert place.dimension == 0
+        assert place.z == pytest.approx(np.outer(v, [1, 0]).ravel(), abs=1e-8)
+
+
+def test_copies_by_sign_need_the_rate_to_be_even_too():
+    points = hf.System("oja", hf.Gaussian([2, 1])).fixed_points(eta="0.4 + 0.2 * w[0]")
+    assert [point.z.tolist() for point in points if point.stability == "stable"] == [[-1, 0]]
+
+
+def test_a_rate_that_uses_the_start_takes_the_systems():
+    # The multiplier across the line is 1 - |w0| / |w| (l1 - l2).
+    system = hf.System("ojan-adaptive", hf.Gaussian([2, 1]), params={"w": [3, 4]})
+    line = system.fixed_points(form="ddt")[0]
+    clear = line.member_stability != "marginal"
+    assert ((line.member_stability == "stable") == (np.linalg.norm(line.members, axis=1) > 2.5))[clear].all()
+
+
 def test_a_line_under_the_map_is_mixed():
     system = hf.System("luo", INPUT)
     assert tally(system.fixed_points())["stable", 1] == 1
@@ -88,7 +115,7 @@ def test_it_says_why_the_list_may_be_incomplete():
     assert "no random start" in hf.System("oja", INPUT).fixed_points(starts=0).notes[0]
     many = hf.System("gha", hf.Gaussian(np.arange(12.0, 0, -1)), m=5).fixed_points()
     assert "ways to put units on eigenvectors" in many.notes[0]
-    assert many[0].stability == "stable"
+    assert many.counts["stable"] == 2**5
 
 
 def test_the_command(cli, tmp_path):
@@ -101,6 +128,9 @@ def test_the_command(cli, tmp_path):
     assert (tmp_path / "s.png").stat().st_size
     assert cli(*arguments, "--eta", "0.6", "--json").json["counts"] == {"unstable": 5}
     assert cli(*arguments, "--starts", "7", "--json").json["starts"]["at random"] == 7
+    cli(*arguments, "--out", tmp_path / "p.npz")
+    with np.load(tmp_path / "p.npz") as saved:
+        assert (saved["w"][0].tolist(), saved["point.eigenvalues"][0].tolist()) == ([1, 0], [-1, -4])
     assert "w = v1" in cli(*arguments).out
 
 

@@ -101,6 +101,14 @@ def test_samples_bend_a_nonlinear_rules_solution_a_little():
     assert "cosine" in solutions.notes[0]
 
 
+def test_tanh_on_large_data_is_nearly_a_step():
+    wine = hf.Samples.read("wine")
+    (state,) = hf.System("nonlinear-pca-tanh", wine).learned_solutions().states
+    # Then w = E[x y] / E|y|, whose length is l / E|v'x|.
+    lengths = wine.eigenvalues[:2] / np.abs(wine.rows @ wine.eigenvectors[:, :2]).mean(0)
+    assert np.linalg.norm(state["W"], axis=0) == pytest.approx(lengths, rel=1e-2)
+
+
 @pytest.mark.parametrize("count", [4, 12])
 def test_without_learns_it_is_where_the_flow_goes(count):
     p = np.linspace(-1, 1, count)

@@ -88,6 +88,38 @@ def test_the_window_fits_the_scale(scale):
     assert portrait.limits[0, 1] == pytest.approx(1.5 * np.sqrt(2 * scale))
 
 
+def test_the_window_holds_a_limit_cycle():
+    portrait = planar("v", "(1 - u**2) * v - u").portrait(starts=0)
+    assert (portrait.limits[:, 0] < [-2.01, -2.68]).all()
+    assert (portrait.limits[:, 1] > [2.01, 2.68]).all()
+
+
+def test_the_picture_is_continuous_across_a_fold():
+    before, after = (
+        hf.System("nonlinear-pca", hf.Gaussian([3, 2, 1]), params={"alpha3": -share / 36}).portrait(starts=0)
+        for share in (0.9999, 1.0001)
+    )
+    assert (len(before.marks), len(after.marks)) == (5, 1)
+    assert after.limits == pytest.approx(before.limits, rel=0.01)
+    assert after.section.origin == pytest.approx(before.section.origin, abs=1e-3)
+
+
+def test_ties_on_the_sphere():
+    stable = hf.System("ojan", hf.Gaussian([3, 1, 1])).portrait(starts=0).marks[0]
+    assert (stable.is_curve, np.abs(stable.positions[:, 0]).max()) == (True, pytest.approx(0, abs=1e-9))
+    (everywhere,) = hf.System("oja", hf.Gaussian([1, 1, 1])).portrait(starts=0).marks
+    assert np.abs(everywhere.positions.mean(0)).max() < 0.01
+
+
+def test_real_spectra_are_drawn_in_rows():
+    ax = figures.figure(GHA.fixed_points(starts=0), most=2).axes[0]
+    assert ax.get_yticklabels()[0].get_text() == "W = ($v_{1}$, $v_{2}$)"
+    assert ax.lines[0].get_xdata() == pytest.approx([-6, -4, -2, -2, -1, -1])
+    assert [text.get_text() for text in ax.texts[:2]] == ["2", "2"]
+    with pytest.raises(hf.HebbflowError, match="rows=False"):
+        figures.plot(OJA.fixed_points(), ax=ax)
+
+
 def test_the_sphere_and_the_line():
     sphere = hf.System("yuille", hf.Gaussian([3, 2, 1])).portrait(starts=2)
     assert (sphere.view, len(sphere.marks), len(sphere.paths)) == ("sphere", 6, 2)

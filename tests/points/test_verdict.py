@@ -57,6 +57,7 @@ def test_values_that_are_not_finite_are_no_fixed_points():
         ("u*(1 - u**2 - v**2)", "v*(1 - u**2 - v**2)", [0.9, 0.3], "stable", 1),
         ("0*u", "-v**3", [1, 0], "marginal", 1),  # a kernel of 2 holds a set of 1
         ("u*v", "u*v", [0, 0], "marginal", 1),  # two lines cross
+        ("(u - 100) * (1 - (u - 100)**2 - v**2)", "v * (1 - (u - 100)**2 - v**2)", [101, 0], "stable", 1),
         ("1 - u", "1e-9*(1 - v)", [0.9, 0.9], "stable", 0),
         ("1e9 - u", "1e-9 - v", [1, 1], "stable", 0),
     ],
@@ -96,6 +97,20 @@ def test_slow_directions_on_wine_are_not_zeros(name, m, dimension):
 def test_a_field_that_is_only_rounding_has_every_state_fixed(name):
     verdict = hf.System(name, rotated(np.full(3, 2.0))).learned_solutions().best()[1]
     assert (verdict.stability, verdict.dimension) == ("marginal", 3)
+
+
+def test_a_pole_is_no_fixed_point():
+    system = hf.System("foldiak", rotated([3, 0, 0]))
+    W = np.outer(system.source.eigenvectors[:, 0], [1, 1 + 1e-8])
+    root = newton(system, system.coordinates({"W": W, "L": (1e-8 - 1) * (1 - np.eye(2))}))
+    assert not root.converged or np.abs(system.field(root.z)).max() < 1e-6
+
+
+def test_a_set_along_a_defective_zero():
+    system, c = hf.System("foldiak", rotated([3, 2, 1])), np.linspace(1.5, 20, 50)
+    v = system.source.eigenvectors[:, 0]
+    z = np.array([np.r_[np.outer(v, [1, each]).ravel(), -each] for each in c])
+    assert (judge(system, z).dimension == 1).all()
 
 
 def test_the_map_flips_at_its_limit():

@@ -16,8 +16,6 @@ from hebbflow.dynamics.points.scales import generic, linearise
 from hebbflow.dynamics.points.symmetry import Mirrors
 from hebbflow.dynamics.points.verdict import judge
 
-__all__ = ["Census", "FixedPoint", "classify"]
-
 SAME, SAME_IF_DEGENERATE = 1e-7, 2e-2
 """Relative distances within which two points are one. A multiple root has only a few good digits."""
 

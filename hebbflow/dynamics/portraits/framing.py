@@ -45,21 +45,22 @@ def _destination(model: Model, start: Array) -> Array:
     if path.ending not in (Ending.REST, Ending.CYCLE, Ending.BUDGET):
         return start[None]
     late = path.z[-1:] if path.ending == Ending.REST else path.z[len(path.z) // 2 :]
-    if length(late).max() < 1e-6 * length(start):  # the origin says nothing about sizes
-        return np.array([0 * start, start])
-    root = newton(model, late[:: 1 + len(late) // 8], steps=20)
+    root = newton(model, late[:: 1 + len(late) // 8])
     distance = np.where(root.converged, length(root.z - late.mean(0)), np.inf)
-    return np.vstack([root.z[distance.argmin()] if root.converged.any() else late[-1], late])
+    centre = root.z[distance.argmin()] if root.converged.any() else late[-1]
+    if length(centre) < 1e-6 * length(start) and length(late).max() < length(start) / 10:
+        return np.array([0 * start, start])  # a run that dies away says nothing about sizes
+    return np.vstack([centre, late])
 
 
 def ring_seeds(section: Section, anchor: Array, size: Array) -> Array:
-    """The origin, the typical state, and points on the axes and between them at several distances."""
+    """The typical state, its opposite and the origin; then rings of points on the axes and between them."""
     between = (
         spread_directions(14) if section.size == 3 else generic(10, section.size) * [1, 0.7][: section.size]
     )
     directions = np.vstack([np.eye(section.size), np.ones(section.size), between])
     rings = np.multiply.outer([1, 0.3, 2, 5], np.vstack([directions, -directions]) * size)
-    return np.vstack([section.project(anchor), np.zeros(section.size), *rings])
+    return np.vstack([section.project(anchor), -section.project(anchor), np.zeros(section.size), *rings])
 
 
 def default_window(section: Section, points: Sequence[FixedPoint], typical: Array, size: Array) -> Array:

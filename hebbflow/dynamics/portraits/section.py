@@ -10,7 +10,7 @@ import numpy as np
 
 from hebbflow.dynamics.points.census import Census
 from hebbflow.dynamics.points.flow import Array, Flags, Flow, RateAt, length, times
-from hebbflow.dynamics.points.newton import newton
+from hebbflow.dynamics.points.newton import is_fixed, newton
 from hebbflow.dynamics.points.point import FixedPoint, classify
 from hebbflow.dynamics.points.scales import generic, membership, plain_scale
 from hebbflow.dynamics.points.sets import is_ordered
@@ -18,6 +18,8 @@ from hebbflow.dynamics.points.verdict import Stability
 
 ON_SECTION = 1e-6
 """The relative distance within which a fixed point lies on the section."""
+
+_LIKELY = 3  # the first seeds, which are the likeliest to be fixed as they stand
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ class Section:
         return self.project(self.flow.field(self.lift(c)))
 
     def jacobian(self, c: Array) -> Array:
-        if self.is_whole or not hasattr(self.flow, "jvp"):
+        if not hasattr(self.flow, "jvp"):
             return self.basis @ self.flow.jacobian(self.lift(c)) @ self.basis.T
         model: Any = self.flow
         columns = model.jvp(self.lift(c), self.basis.reshape(self.size, *[1] * (c.ndim - 1), -1))
@@ -81,20 +83,33 @@ class Section:
 
     def fixed_points(self, seeds: Array, rate: RateAt | None) -> tuple[FixedPoint, ...]:
         """The whole system's fixed points on the section, with their stability in the whole system."""
-        census = Census(self)
+        if self.is_whole:
+            census = Census(self.flow)
+            census.add(self.lift(seeds))
+            found = [(place.z, place.members) for place in census.places]
+        else:
+            found = self._places(seeds)
+        return self._judged([point for point, _ in found], [sample for _, sample in found], rate)
+
+    def _places(self, seeds: Array) -> list[tuple[Array, Array]]:
+        """Each point or set at which the section's own flow rests, as far as the whole system rests too."""
+        census, kept = Census(self), []
         census.add(seeds)
-        samples = [self.lift(place.members) for place in census.places]
-        points = [self.lift(place.z) for place in census.places]
-        if self.is_whole or not points:
-            return self._judged(points, samples, rate)
-        kept: list[tuple[Array, Array]] = []
-        for point, sample in zip(points, samples, strict=True):
-            roots, fixed = self._polished(np.vstack([point, sample]))
+        for place in census.places:
+            roots, fixed = self._polished(self.lift(np.vstack([place.z, place.members])))
             if fixed[0] and fixed.mean() > 0.9:
                 kept.append((roots[0], roots[1:][fixed[1:]]))
-            else:  # the section's own flow rests along a curve, and the whole system only here and there
+            else:  # the whole system rests only here and there
                 kept += [(root, root[None]) for root in np.unique(roots[fixed], axis=0)]
-        return self._judged([point for point, _ in kept], [sample for _, sample in kept], rate)
+        # Where the field along the section is only rounding, that search can lose a seed that was fixed.
+        lifted = self.lift(seeds[:_LIKELY])
+        for z in lifted[is_fixed(self.flow, lifted)]:
+            if all(
+                len(sample) == 1 and length(point - z) > ON_SECTION * length(lifted).max()
+                for point, sample in kept
+            ):
+                kept.append((z, z[None]))
+        return kept
 
     def _judged(
         self, points: list[Array], samples: list[Array], rate: RateAt | None
