@@ -26,6 +26,9 @@ from hebbflow.cli.options import (
 from hebbflow.cli.output import emit
 from hebbflow.errors import HebbflowError
 
+DRAWN_POINTS = 51
+"""The states stored for a figure of an ensemble so large that it would keep only its ends."""
+
 
 @grouped
 def command(
@@ -71,6 +74,10 @@ def command(
         raise HebbflowError(f"--measure {measure} chooses what to draw: give --plot FILE")
     if scheduler is not None and runs is None:
         raise HebbflowError("--scheduler shares out the runs of an ensemble: give --runs")
+    if plot is not None and runs is not None and points is None:
+        from hebbflow.dynamics.ensembles.runs import MANY_RUNS
+
+        points = DRAWN_POINTS if runs > MANY_RUNS else None
 
     system = setup.system(rule)
     expressions = [] if measure is None or measure in DRAWN else [measure]

@@ -14,7 +14,6 @@ from hebbflow.dynamics.layout import Layout
 from hebbflow.dynamics.programs import Programs
 from hebbflow.dynamics.settings import Settings
 from hebbflow.dynamics.sizes import resolve_sizes
-from hebbflow.dynamics.starts import START_NORM as START_NORM
 from hebbflow.dynamics.starts import default_starts
 from hebbflow.dynamics.values import as_count, as_numbers
 from hebbflow.errors import HebbflowError, require_memory

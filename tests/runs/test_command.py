@@ -142,3 +142,9 @@ def test_overlaid_runs_share_a_measure_and_keep_their_own_names():
 
 def test_a_measure_is_typeset():
     assert figure(GHA.dct(1), measure="trace(W.T @ Q @ W)").axes[0].get_ylabel().startswith(r"$\mathrm{tr}")
+
+
+def test_a_large_ensemble_that_is_drawn_keeps_its_paths(cli, tmp_path):
+    cli(*OJA, "--runs", 1001, "--time", 5, "--plot", tmp_path / "runs.png", "--out", tmp_path / "runs.npz")
+    with np.load(tmp_path / "runs.npz") as arrays:
+        assert arrays["w"].shape == (1001, 51, 2)

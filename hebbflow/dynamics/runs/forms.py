@@ -73,6 +73,7 @@ def dct(
             Form.DCT,
             z,
             time=time or defaults.default_time(model, z),
+            patient=time is None,
             t_eval=times,
             points=_ensemble_points(points, z),
             rtol=options.tolerance(rtol),
@@ -203,7 +204,15 @@ def _map(
 
         stored = _ensemble_points(points, z)
         run = ensemble(
-            model, form, z, rate=rate, steps=length(rate), points=stored, rng=generator, executor=executor
+            model,
+            form,
+            z,
+            rate=rate,
+            steps=length(rate),
+            patient=is_open,
+            points=stored,
+            rng=generator,
+            executor=executor,
         )
         return advice.with_shortfall(run) if is_open else run
     seed = None
