@@ -100,20 +100,15 @@ class Job:
         count, size, watched = self.size, self.plan.equations.size, self.plan.watched
         records = len(self.common["targets"]) - 1
         require_memory(count * (records + 1) * (size + 1), "the runs' paths", "use fewer runs or points")
+        out = {name: np.empty(count) for name in ("t", "k", "stop")}
+        out |= {"path": np.empty((count, records, size)), "path_t": np.empty((count, records))}
+        out["state"] = np.empty((count, size))
         start = np.ascontiguousarray(self.by_lane["start"])
-        if self.rotation:
-            start = self.rotation.apply(self.rotation.into, start, np.empty_like(start))
+        if self.rotation:  # a block has read its starts before it writes its states, so they may share
+            room = out["state"] if start.shape == (count, size) else np.empty_like(start)
+            start = self.rotation.apply(self.rotation.into, start, room)
         if size > watched:
             start = np.hstack([start, np.tile(tangent_start(watched), (len(start), 1))])
-        shapes = {
-            "state": (size,),
-            "path": (records, size),
-            "path_t": (records,),
-            "t": (),
-            "k": (),
-            "stop": (),
-        }
-        out = {name: np.empty((count, *shape)) for name, shape in shapes.items()}
         common = {**self.common, "order": self.plan.equations.order, "cancelled": cancel.flag}
         if isinstance(self.source, Samples):
             common |= {"rows": np.ascontiguousarray(self.source.rows), "row count": len(self.source.rows)}

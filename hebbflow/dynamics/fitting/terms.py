@@ -33,7 +33,7 @@ class Terms:
         if terms is None:
             return cls(data.names, columns, columns)
         known = dict(zip(_identifiers(data.names), columns, strict=True))
-        source = Source(terms if isinstance(terms, str) else ", ".join(terms), "the terms")
+        source = Source(terms if isinstance(terms, str) else ", ".join(terms), "the list of terms")
 
         def unknown(node: ast.Name) -> Expr:
             raise source.error(node, f"there is no column {node.id}", suggestion(node.id, known))
