@@ -97,7 +97,7 @@ def _convergence(runs: Sequence[Run], name: str) -> Picture:
     page = new_figure((7.2, 3.8))
     ax = page.add_subplot()
     for run in runs:
-        hf.plot(run, ax=ax, unit="worst", label=run.model.rule.name, log_time=True)
+        hf.plot(run, ax=ax, unit="worst", log_time=True)
     return Picture(name, "The averaged flows.", page)
 
 
