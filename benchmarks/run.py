@@ -7,20 +7,20 @@ shown. A peer that is not installed is left out.
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib.util
 import json
 import math
 import multiprocessing
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import contenders
 import numpy as np
-from problems import Array
+from problems import Array, Contender
 from workloads import WORKLOADS, Entry, Setting, Workload
 
 ERROR = 1e-7
@@ -29,15 +29,19 @@ LADDER = [float(f"{10 ** (-quarter / 4):.2g}") for quarter in range(16, 53)]
 TOLERANCES = Path(__file__).with_name("tolerances.json")
 """For each variant of an adaptive solver, the loosest tolerance on the ladder that meets the error.
 Delete the file to have them found again."""
-WARM_SECONDS = 1.0
-ONCE_SECONDS = 10.0
+TURNS, TURN_SECONDS = 4, 0.3
+ONCE_SECONDS = 20.0
 """A call that takes longer is not repeated."""
 HEADINGS = ("", "Warm, ms", "Ratio", "Cold, s", "Ratio", "Error", "Best setting")
 
 
-@dataclass(frozen=True)
-class Timing:
+@dataclass
+class Trial:
+    """One variant of a contender, in a process of its own."""
+
+    entry: Entry
     setting: Setting
+    process: Executor
     cold: float
     """Seconds from before the library's import to the first result."""
     warm: float
@@ -61,50 +65,75 @@ def loosest(entry: Entry, variant: Setting, problem: Any, answer: Array) -> floa
     return LADDER[min(rung, len(LADDER) - 1)]
 
 
-def timed(entry: Entry, setting: Setting, problem: Any, answer: Array) -> Timing:
+_solve: Contender
+"""What a trial's process runs."""
+
+
+def first_run(entry: Entry, setting: Setting, problem: Any, answer: Array) -> tuple[float, float, float]:
+    global _solve
     began = time.perf_counter()
-    solve = entry.make(problem, **setting)
+    _solve = entry.make(problem, **setting)
+    ready = time.perf_counter()
+    result = _solve()
+    ended = time.perf_counter()
+    return ended - began, ended - ready, error_of(result, answer)
+
+
+def turn() -> float:
+    """The least seconds for a result, over one turn."""
     ticks = [time.perf_counter()]
-    result = solve()
-    ticks.append(time.perf_counter())
-    while ticks[-1] - ticks[1] < WARM_SECONDS and ticks[1] - ticks[0] < ONCE_SECONDS:
-        solve()
+    while ticks[-1] - ticks[0] < TURN_SECONDS:
+        _solve()
         ticks.append(time.perf_counter())
-    return Timing(setting, ticks[1] - began, float(np.diff(ticks).min()), error_of(result, answer))
+    return float(np.diff(ticks).min())
 
 
-def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+def new_process() -> Executor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-def timings(workload: Workload, entry: Entry, problem: Any, answer: Array) -> Iterator[Timing]:
-    """Of each variant. A tolerance that is not on record is found first."""
+def with_tolerance(
+    workload: Workload, entry: Entry, variant: Setting, problem: Any, answer: Array
+) -> Setting:
+    """The one on record. If there is none, it is found first."""
     known = json.loads(TOLERANCES.read_text()) if TOLERANCES.exists() else {}
-    for variant in entry.variants:
-        if not workload.has_tolerance:
-            yield in_new_process(timed, entry, variant, problem, answer)
-            continue
-        key = f"{workload.key}: {entry.name}: {described(variant)}"
-        if key not in known:
-            known[key] = in_new_process(loosest, entry, variant, problem, answer)
-            TOLERANCES.write_text(json.dumps(known, indent=1, sort_keys=True) + "\n")
-        yield in_new_process(timed, entry, variant | {"tolerance": known[key]}, problem, answer)
+    key = f"{workload.key}: {entry.name}: {described(variant)}"
+    if key not in known:
+        with new_process() as process:
+            known[key] = process.submit(loosest, entry, variant, problem, answer).result()
+        TOLERANCES.write_text(json.dumps(known, indent=1, sort_keys=True) + "\n")
+    return variant | {"tolerance": known[key]}
+
+
+def trials(workload: Workload) -> list[Trial]:
+    """They take turns, so that a drift in the machine's speed favours none."""
+    problem, found = workload.problem(), []
+    answer = problem.answer()
+    with contextlib.ExitStack() as stack:
+        for entry in workload.entries:
+            for setting in entry.variants if importlib.util.find_spec(entry.module) else ():
+                if workload.has_tolerance:
+                    setting = with_tolerance(workload, entry, setting, problem, answer)
+                process = stack.enter_context(new_process())
+                measured = process.submit(first_run, entry, setting, problem, answer).result()
+                found.append(Trial(entry, setting, process, *measured))
+        for trial in found * TURNS:
+            if trial.warm < ONCE_SECONDS:
+                trial.warm = min(trial.warm, trial.process.submit(turn).result())
+    return found
 
 
 def report(workload: Workload) -> None:
-    problem = workload.problem()
-    answer, ours = problem.answer(), (math.nan, math.nan)
     row(f"**{workload.key}: {workload.title}**")
+    found, ours = trials(workload), (math.nan, math.nan)
     for entry in workload.entries:
-        if not importlib.util.find_spec(entry.module):
-            row(entry.name, "not installed")
+        tried = [trial for trial in found if trial.entry is entry]
+        if not (right := [trial for trial in tried if trial.error <= ERROR or entry.is_approximate]):
+            row(
+                entry.name, f"errs by {min(trial.error for trial in tried):.0e}" if tried else "not installed"
+            )
             continue
-        tried = list(timings(workload, entry, problem, answer))
-        if not (right := [one for one in tried if one.error <= ERROR or entry.is_approximate]):
-            row(entry.name, f"misses {ERROR:g}: {min(one.error for one in tried):.0e}")
-            continue
-        best, cold = min(right, key=lambda one: one.warm), min(one.cold for one in right)
+        best, cold = min(right, key=lambda trial: trial.warm), min(trial.cold for trial in right)
         if entry is workload.entries[0]:
             ours, ratios = (best.warm, cold), ["", ""]
         else:
