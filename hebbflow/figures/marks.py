@@ -65,7 +65,8 @@ def draw_marks(
                 size = 7 if len(places) <= 2 else 3
                 name = f"{stability} set" if len(places) > 2 else stability
                 look = {"linestyle": "none", "markersize": size, "markeredgewidth": size / 5, "zorder": 5}
-                ax.plot(*places[first:last].T, **look | POINTS[stability] | {"label": name} | style)
+                look |= POINTS[stability] | {"label": name}
+                ax.plot(*places[first:last].T, **look | style)
             first = last
 
 

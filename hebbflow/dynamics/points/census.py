@@ -185,7 +185,7 @@ class Census:
 
     def _key(self, z: Array) -> Array:
         """A number that copies share, and that changes by no more than the state does."""
-        return np.abs(self.mirrors.basis.enter(z)) @ np.abs(generic(z.shape[-1]))
+        return np.asarray(np.abs(self.mirrors.basis.enter(z)) @ np.abs(generic(z.shape[-1])))
 
     def _at(self, place: Place, z: Array, keys: Array, radius: float) -> Index:
         """The rows of z that are this point or a copy."""
@@ -193,13 +193,17 @@ class Census:
         if not len(rows):
             return rows
         offsets = z[rows, None] - self.mirrors.apply(place.copies, place.z)
-        return rows[length(offsets / place.scale).min(-1) <= radius]
+        return np.asarray(rows[length(offsets / place.scale).min(-1) <= radius])
 
     def _on(self, place: Place, z: Array) -> Flags:
         """Which rows of z lie on this set or a copy."""
-        on = np.zeros(len(z), dtype=bool)
+        on, enter = np.zeros(len(z), dtype=bool), self.mirrors.basis.enter
+        # An entry that is 0 all over the set rules most points out, with no walk.
+        absent = (np.abs(enter(place.members)) <= 1e-12 * place.scale).all(0)
+        units = sets.units_at(z, place.scale) * (SAME_IF_DEGENERATE if place.degenerate else 10 * SAME)
+        possible = (np.abs(enter(z)) <= units)[:, absent].all(-1)
         for sample in place.members, *place.extensions:
-            if len(rows := np.flatnonzero(~on)):
+            if len(rows := np.flatnonzero(possible & ~on)):
                 images = self.mirrors.apply(place.copies[:, None], z[rows]).reshape(-1, z.shape[-1])
                 held = sets.lie_on(self.flow, images, sample, place.scale, place.dimension)
                 on[rows] = held.reshape(-1, len(rows)).any(0)

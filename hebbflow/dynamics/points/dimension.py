@@ -89,7 +89,7 @@ def _part_of_kernel(flow: Flow, local: Local, kernel: Array) -> Index:
     """Where the corrections fail: the set is sharply curved, or fills a part of the kernel, or none."""
     offsets = neighbours(flow, local, kernel)
     distance = np.nan_to_num(length(offsets))
-    dimension = distance.any(0).astype(np.intp)
+    dimension = np.array(distance.any(0), dtype=np.intp)
     if kernel.shape[1] > 1 and len(rows := np.flatnonzero(dimension)):
         # The neighbour is off any crossing, so the set is smooth there.
         offset, flow = offsets[(distance > 0).argmax(0)[rows], rows], take(flow, rows)

@@ -73,8 +73,7 @@ def damped_step(matrix: Array, residual: Array) -> Array:
 
 def _by_normal_equations(matrix: Array, residual: Array, damping: Array) -> Array:
     system = matrix.mT @ matrix + damping[:, None, None] ** 2 * np.eye(matrix.shape[-1])
-    step: Array = np.linalg.solve(system, -matrix.mT @ residual[..., None])[..., 0]
-    return step
+    return np.asarray(np.linalg.solve(system, -matrix.mT @ residual[..., None])[..., 0], dtype=float)
 
 
 def _by_augmented_system(matrix: Array, residual: Array, damping: Array) -> Array:

@@ -228,7 +228,7 @@ def _grown(flow: Flow, z: Array, field: Array, jacobian: Array, size: Array) -> 
     bends = _bends(_probe(flow, z, field, jacobian, trials)[1], LINEAR)
     root = np.nan_to_num(length(field) / length(length(jacobian)), posinf=0.0)
     linear = np.maximum(size, np.maximum(root, 1.0)[:, None])
-    return np.where(bends.any(0)[:, None], trials[bends.argmax(0), np.arange(len(z))], linear)
+    return np.where(bends.any(0, keepdims=True).T, trials[bends.argmax(0), np.arange(len(z))], linear)
 
 
 def _rounding(flow: Flow, z: Array, field: Array, jacobian: Array) -> Array:

@@ -19,7 +19,6 @@ FARTHEST = 300.0
 """A set is followed until it is this many times larger than at its first point."""
 
 _SMALL = 20  # coordinates up to which a large set is sampled in full
-_MULTIPLES = 10.0 ** np.arange(-6, 6.1, 0.25)
 
 
 def members(flow: Flow, z: Array, scale: Array, dimension: int) -> Array:
@@ -32,7 +31,8 @@ def members(flow: Flow, z: Array, scale: Array, dimension: int) -> Array:
     if len(multiples):
         return multiples
     tangent = _curve_tangent(flow, z, scale)
-    if len(line := _straight(flow, z, tangent * scale)) > len(_MULTIPLES):
+    line = _straight(flow, z, tangent * scale)
+    if len(np.unique(np.sign((line - z) / scale @ tangent))) > 1:  # both rays
         return line
     ahead, behind = _walk(flow, z, scale, 1, np.array([tangent, -tangent]), steps=48)
     curve = np.concatenate([behind[::-1], ahead[1:]])
@@ -51,14 +51,14 @@ def spread_out(sample: Array, scale: Array, count: int = 6) -> Array:
     """A few members from all over the sample, no two of them close."""
     chosen: list[Array] = []
     for member in sample[np.linspace(0, len(sample) - 1, count + 2).astype(int)[1:-1]]:
-        if all(length((member - other) / _units(member, scale)) > STRIDE for other in chosen):
+        if all(length((member - other) / units_at(member, scale)) > STRIDE for other in chosen):
             chosen.append(member)
     return np.array(chosen)
 
 
 def lie_on(flow: Flow, points: Array, sample: Array, scale: Array, dimension: int) -> Flags:
     """Which fixed points belong to the set that has this sample of members."""
-    on = _within_span(points / _units(points, scale), sample / _units(sample, scale))
+    on = _within_span(points / units_at(points, scale), sample / units_at(sample, scale))
     if on.any():
         on[on] = _lie_on(flow, points[on], sample, scale, dimension)
     return on
@@ -75,9 +75,9 @@ def _within_span(points: Array, sample: Array) -> Flags:
 
 def _lie_on(flow: Flow, points: Array, sample: Array, scale: Array, dimension: int) -> Flags:
     if dimension > 1:  # far out a set's folds lie close together, so the points first come in along theirs
-        inward = points * scale / _units(points, scale)
+        inward = points * scale / units_at(points, scale)
         points = _approach(flow, points, inward, scale, dimension)[0]
-    units = _units(points, scale)
+    units = units_at(points, scale)
     offsets = (points[:, None] - sample) / units[:, None]
     if dimension > 1:
         return _approach(flow, sample[length(offsets).argmin(-1)], points, scale, dimension)[1]
@@ -87,7 +87,7 @@ def _lie_on(flow: Flow, points: Array, sample: Array, scale: Array, dimension: i
     return on
 
 
-def _units(z: Array, scale: Array) -> Array:
+def units_at(z: Array, scale: Array) -> Array:
     """The scale of a set's first point, enlarged for points that lie farther out."""
     return np.asarray(scale * np.maximum(1, np.abs(z / scale).max(-1, keepdims=True)))
 
@@ -97,8 +97,9 @@ def _straight(flow: Flow, origin: Array, direction: Array) -> Array:
 
     A rule that keeps its norm has such lines, and so has one in which a unit can fall silent.
     """
-    rays = np.array([origin + sign * _MULTIPLES[::sign, None] * direction for sign in (-1, 1)])
-    near = np.isclose(np.abs(np.log10(_MULTIPLES)), 0.75)
+    powers = np.linspace(-6, 6, 49 if len(origin) <= _SMALL else 9)
+    rays = np.array([origin + sign * 10 ** powers[::sign, None] * direction for sign in (-1, 1)])
+    near = np.abs(powers) == 1.5
     if not (direction.any() and is_fixed(flow, rays[:, near]).all(-1).any()):
         return np.empty((0, len(origin)))
     # A pole may puncture the line, and far out rounding may hide it.
@@ -133,7 +134,7 @@ def _tangents(flow: Flow, z: Array, units: Array, dimension: int) -> Array:
     counts = np.maximum(is_null(singular, local).sum(-1), dimension)
     kernel = right[:, ::-1][:, : counts.max()]
     tangents: Array = np.linalg.qr((kernel * (local.scale / units)[:, None]).mT)[0].mT
-    return tangents * (np.arange(counts.max()) < counts[:, None])[..., None]
+    return np.where((np.arange(counts.max()) < counts[:, None])[..., None], tangents, 0.0)
 
 
 def _advance(flow: Flow, z: Array, step: Array, units: Array) -> tuple[Array, Flags]:
@@ -148,7 +149,7 @@ def _walk(flow: Flow, z: Array, scale: Array, dimension: int, headings: Array, s
     trails = [[z] for _ in headings]
     here, stride = np.tile(z, (len(headings), 1)), np.full(len(headings), STRIDE)
     for _ in range(steps):
-        units = _units(here, scale)
+        units = units_at(here, scale)
         tangents = _tangents(flow, here, units, dimension)
         headings = times(tangents.mT, times(tangents, headings))
         headings /= np.maximum(length(headings), 1e-300)[:, None]
@@ -180,7 +181,7 @@ def _approach(flow: Flow, here: Array, targets: Array, scale: Array, dimension: 
     arrived = length((targets - here) / scale) <= ON_CURVE / 5
     active = np.flatnonzero(~arrived)
     for _ in range(60 if len(active) else 0):
-        units = _units(here[active], scale)
+        units = units_at(here[active], scale)
         gap = (targets[active] - here[active]) / units
         tangents = _tangents(flow, here[active], units, dimension)
         step = times(tangents.mT, times(tangents, gap))

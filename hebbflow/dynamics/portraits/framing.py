@@ -71,7 +71,7 @@ def default_window(section: Section, points: Sequence[FixedPoint], typical: Arra
     nearest = np.min(distance, where=distance > 1e-6, initial=np.inf)
     places = np.vstack([places[distance <= NEAR * max(1, nearest)], section.project(typical)])
     if len(section.slices) == 1:
-        return np.tile([-1.5, 1.5], (section.size, 1)) * float(np.abs(places).max() or size[0])
+        return np.outer(np.full(section.size, np.abs(places).max() or size[0]), [-1.5, 1.5])
     low, high = places.min(0), places.max(0)
     margin = 0.3 * np.maximum(high - low, size)
     return np.column_stack([low - margin, high + margin])
