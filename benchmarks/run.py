@@ -71,6 +71,7 @@ _solve: Contender
 
 def first_run(entry: Entry, setting: Setting, problem: Any, answer: Array) -> tuple[float, float, float]:
     global _solve
+    np.empty(2**24, np.uint8)  # hebbflow does this to make glibc keep freed memory, so every peer gets it too
     began = time.perf_counter()
     _solve = entry.make(problem, **setting)
     ready = time.perf_counter()

@@ -23,6 +23,11 @@ FLUSH_TO_ZERO = 0x8040
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.POINTER(ctypes.c_double), ctypes.c_int64)
 
 
+# glibc hands freed memory back to the system until it has once freed a large block. Faulting a job's arrays
+# in again on each call can take a third of its time. This block is never touched, and so costs nothing.
+np.empty(2**24, np.uint8)
+
+
 @functools.cache
 def processor() -> tuple[str, str]:
     """The name of this processor, and its features."""
