@@ -15,7 +15,7 @@ import numpy as np
 
 from hebbflow.errors import HebbflowError
 from hebbflow.symbolic import operations as op
-from hebbflow.symbolic.averaging.smoothness import switches
+from hebbflow.symbolic.averaging.smoothness import switches as switches
 from hebbflow.symbolic.evaluation import CHUNK, Program
 from hebbflow.symbolic.tree import Array
 
