@@ -12,7 +12,7 @@ from hebbflow.dynamics.ensembles.batch import WORKING, Batch, pieces, spaced
 from hebbflow.dynamics.ensembles.oscillations import SAMPLES, on_cycle, oscillations
 from hebbflow.dynamics.ensembles.workers import share
 from hebbflow.dynamics.points import verdict
-from hebbflow.dynamics.points.flow import CHUNK, Array, Flags, Index, Spectrum
+from hebbflow.dynamics.points.flow import CHUNK, DENSE_LIMIT, Array, Flags, Index, Spectrum
 from hebbflow.dynamics.points.newton import newton
 from hebbflow.dynamics.runs import rest
 from hebbflow.dynamics.runs.judge import Outcome, judge
@@ -66,7 +66,9 @@ def outcomes(
         look_ahead(undecided(stop == Stop.END))
     parts = pieces(undecided(), min(CHUNK // size**2, 8192))
     work = [batch.take(part) for part in parts]
-    for part, found in zip(parts, share(_at_rest, work, executor, "Judging", threads=size < 64), strict=True):
+    for part, found in zip(
+        parts, share(_at_rest, work, executor, "Judging", threads=size <= DENSE_LIMIT), strict=True
+    ):
         codes[part] = found
     if not is_map:
         if is_crowd := batch.is_uniform and len(undecided()) > _CROWD:
@@ -102,7 +104,7 @@ def attracted(batch: Batch, lanes: Index, executor: Executor | None) -> Index:
         return lanes[:0]
     lanes, group = lanes[is_shared[group]], (np.cumsum(is_shared) - 1)[group[is_shared[group]]]
     work = [batch.take(part) for part in pieces(first[is_shared], CHUNK // size**2)]
-    spectra = share(_spectrum, work, executor, "Judging", threads=size < 64)
+    spectra = share(_spectrum, work, executor, "Judging", threads=size <= DENSE_LIMIT)
     eigenvalues, transverse, tolerance = (np.concatenate(part)[group] for part in zip(*spectra, strict=True))
     eta = batch.eta()
     judged = verdict.Verdict(

@@ -153,6 +153,8 @@ def settle(
         is_open = found.codes == Status.RUNNING.code
         if leg < _PATIENT_LEGS:  # what looks like a torus may only be slow to reach its cycle
             is_open |= found.lyapunov == 0
+        if leg == 0:  # chaos is often a transient
+            is_open |= found.lyapunov > 0
         going = np.flatnonzero(is_open & (lanes.stop != Stop.UNFINISHED))
         if not len(going):
             break
