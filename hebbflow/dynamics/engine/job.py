@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import concurrent.futures
+import contextlib
 import math
+import queue
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -85,16 +87,16 @@ class Job:
         if threading.current_thread() is not threading.main_thread():
             return self._run(cancel or Cancel())
         # Python handles a signal only on the main thread, and only while that is not in a kernel.
-        cancel = cancel or Cancel()
+        cancel, done = cancel or Cancel(), queue.SimpleQueue[concurrent.futures.Future[Lanes]]()
         with concurrent.futures.ThreadPoolExecutor(1) as pool:
             try:
-                future = pool.submit(self._run, cancel)
-                while not concurrent.futures.wait([future], WAKE).done:
-                    pass
+                pool.submit(self._run, cancel).add_done_callback(done.put)
+                while True:  # not `futures.wait`, whose lock Ctrl-C can leave held
+                    with contextlib.suppress(queue.Empty):
+                        return done.get(timeout=WAKE).result()
             except BaseException:
                 cancel.set()
                 raise
-        return future.result()
 
     def _run(self, cancel: Cancel) -> Lanes:
         count, size, watched = self.size, self.plan.equations.size, self.plan.watched

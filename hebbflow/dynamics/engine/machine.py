@@ -24,7 +24,7 @@ _Callback = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.POINTER(ctypes.c_doubl
 
 
 # glibc hands freed memory back to the system until it has once freed a large block. Faulting a job's arrays
-# in again on each call can take a third of its time. This block is never touched, and so costs nothing.
+# in again on each call can take a sixth of its time. This block is never touched, and so costs nothing.
 np.empty(2**24, np.uint8)
 
 
