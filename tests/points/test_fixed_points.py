@@ -113,6 +113,8 @@ def test_a_kink_is_not_judged_by_one_side():
 def test_it_says_why_the_list_may_be_incomplete():
     assert not hf.System("oja", INPUT).fixed_points().doubts
     assert "no random start" in hf.System("oja", INPUT).fixed_points(starts=0).notes[0]
+    bent = hf.System("similarity-matching", hf.Gaussian([1e5, 1]), m=2).fixed_points(starts=0)
+    assert "bend too sharply" in bent.notes[0]
     many = hf.System("gha", hf.Gaussian(np.arange(12.0, 0, -1)), m=5).fixed_points()
     assert "ways to put units on eigenvectors" in many.notes[0]
     assert many.counts["stable"] == 2**5

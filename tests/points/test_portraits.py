@@ -184,6 +184,8 @@ def test_the_command(cli, tmp_path):
         (OJA, {"plane": "w[0],w[2]"}, "no axis"),
         (OJA, {"plane": "v1,v3"}, "v1 to v2"),
         (OJA, {"limits": (1, 1)}, "low < high"),
+        (OJA, {"limits": (-1e300, 1e300)}, "overflow"),
+        (OJA, {"starts": [(1, 2, 3)]}, "this one has 3"),
         (OJA, {"starts": -1}, "count"),
         (OJA, {"steps": 5}, "no steps"),
         (OJA, {"through": [1, 0]}, "every coordinate"),

@@ -99,6 +99,16 @@ def test_a_field_that_is_only_rounding_has_every_state_fixed(name):
     assert (verdict.stability, verdict.dimension) == ("marginal", 3)
 
 
+@pytest.mark.parametrize("order", [[0, 1, 2], [2, 0, 1], [2, 1, 0]])
+def test_a_sharply_bent_set_keeps_its_dimension(order):
+    # W = V L R and M = R' L R for any rotation R, and L spans four decades.
+    spectrum = hf.Samples.read("wine").eigenvalues
+    system = hf.System("similarity-matching", hf.Gaussian(spectrum), m=3)
+    z = system.coordinates({"W": np.eye(13)[:, order] * spectrum[order], "M": np.diag(spectrum[order])})
+    verdict = judge(system, z)
+    assert (verdict.stability, verdict.dimension) == ("stable", 3)
+
+
 def test_a_pole_is_no_fixed_point():
     system = hf.System("foldiak", rotated([3, 0, 0]))
     W = np.outer(system.source.eigenvectors[:, 0], [1, 1 + 1e-8])

@@ -43,6 +43,13 @@ class Place:
     def is_set(self) -> bool:
         return len(self.members) > 1
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether this is a set that the walks could hardly follow."""
+        is_closed = self.dimension == 1 and self.is_set and (self.members[0] == self.members[-1]).all()
+        reach = length((self.members - self.z) / self.scale).max()
+        return bool(self.dimension and self.z.any() and not is_closed and reach < sets.STRIDE / 2)
+
     @functools.cached_property
     def is_line(self) -> bool:
         return bool(np.linalg.matrix_rank((self.members - self.z) / self.scale, rtol=1e-9) == 1)
@@ -114,8 +121,8 @@ class Census:
         # Sets often cross at the origin, which then belongs to no one of them.
         is_set = (dimension > 0) & ~(at_origin & degenerate)
         # Where the field has a pole, as when a matrix that it inverts is singular, nothing is fixed.
-        moving, steep, kinked = flaws(self.flow, z)
-        is_pole = steep & (kinked | degenerate)
+        moving, steep, kinked, loose = flaws(self.flow, z)
+        is_pole = steep & (kinked | degenerate) | loose & (degenerate | is_set)
         # A field that dies away at infinity seems to have singular points out there.
         sizes = [
             *length(z[attracts & ~moving]),

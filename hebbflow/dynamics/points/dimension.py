@@ -94,7 +94,9 @@ def _part_of_kernel(flow: Flow, local: Local, kernel: Array) -> Index:
         # The neighbour is off any crossing, so the set is smooth there.
         offset, flow = offsets[(distance > 0).argmax(0)[rows], rows], take(flow, rows)
         there = linearise(flow, local.z[rows] + offset * local.scale[rows])
-        step = length(offset * local.scale[rows] / there.scale)[:, None] / 5
+        # A set that was lost at the first radius bends sharply, and may still do so at this one.
+        share = np.where(length(offset) > _RADII[0] / 2, 1 / 5, 1 / 50)
+        step = (share * length(offset * local.scale[rows] / there.scale))[:, None]
         dimension[rows] = np.maximum(1, _steps_kept(flow, there, kernel.shape[1], step))
     return dimension
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hebbflow.dynamics.points.flow import Array, Flags, Flow, chunks, length, times
-from hebbflow.dynamics.points.scales import PROBE, STEEP, Local, field_noise, generic, linearise
+from hebbflow.dynamics.points.scales import EPS, PROBE, STEEP, Local, field_noise, generic, linearise
 
 BESIDE = 1e-10
 """The relative step to either side of a kink."""
@@ -17,11 +17,12 @@ class Flaws(NamedTuple):
     moving: Flags  # by the measure of one coordinate's own equation
     steep: Flags  # the Jacobian is far larger than a little way off
     kinked: Flags  # the Jacobian jumps
+    loose: Flags  # fairly steep, which makes a residual look small, and yet this one is over rounding
 
 
 def flaws(flow: Flow, z: Array) -> Flaws:
     """For each row of z."""
-    found = np.ones((3, len(z)), dtype=bool)
+    found = np.ones((len(Flaws._fields), len(z)), dtype=bool)
     for rows, _ in chunks(flow, z, (len(z),)):
         found[:, rows] = _flaws(flow, linearise(flow, z[rows]))
     return Flaws(*found)
@@ -34,9 +35,12 @@ def _flaws(flow: Flow, local: Local) -> Flaws:
     steps = np.array([PROBE, -PROBE, BESIDE, -BESIDE])[:, None, None] * generic(local.z.shape[-1])
     near = local.z + steps * local.scale
     away, *beside = flow.jacobian(near[[0, 2, 3]]) * (local.scale[:, None] / local.terms[..., None])
-    steep = np.abs(local.matrix).max((-2, -1)) > STEEP * np.abs(away).max((-2, -1))
+    steepness = np.abs(local.matrix).max((-2, -1)) / np.abs(away).max((-2, -1))
+    loose = (steepness > STEEP / 30) & (length(local.residual) > 4 * EPS)
     kinked = ~(np.abs(beside - local.matrix).max((0, -2, -1)) < 1e-2)
     # A field that falls to an exact 0, as sqrt(u) does, has no pole however steep it is.
     speeds = length(flow.field(near))
     falls = ~local.field.any(-1) & (np.fmax(*speeds[2:]) < np.fmax(*speeds[:2]) / 100)
-    return Flaws(np.asarray(~resting.all(-1) & local.field.any(-1)), steep & ~falls, kinked)
+    return Flaws(
+        np.asarray(~resting.all(-1) & local.field.any(-1)), (steepness > STEEP) & ~falls, kinked, loose
+    )

@@ -102,6 +102,9 @@ def _search(
             not changed or any(len(place.copies) >= MOST_COPIES for place in census.places)
         ),
         "there are more sets or points than the search has room for": census.overflowed,
+        "some sets bend too sharply to be followed, so one may be listed many times or judged in part": any(
+            place.is_lost for place in census.places
+        ),
         "some were reached from one random start only, so more starts may find more": lone,
         "no random start was tried": not starts,
     }

@@ -111,7 +111,7 @@ def _count(starts: Any, view: str) -> int:
         (is_count or is_list) and 0 <= (starts if is_count else len(starts)) <= MOST_PATHS
     ):
         raise HebbflowError(
-            f"starts is a count from 0 to {MOST_PATHS}, or a list of that many: got {starts!r:.80}"
+            f"a portrait takes a count of paths from 0 to {MOST_PATHS}, or their starts: got {starts!r:.80}"
         )
     return _PATHS[view] if starts is None else int(starts) if is_count else 0
 
@@ -122,6 +122,11 @@ def _given_starts(model: Model, section: Section, starts: Any, rng: np.random.Ge
             place = np.atleast_1d(as_numbers(start, "a start"))
             if place.shape == (section.size,):
                 return section.lift(place)
+            if place.ndim == 1 and place.size != model.layout.size:
+                raise HebbflowError(
+                    f"a start in this portrait has the coordinates {', '.join(section.labels)}, "
+                    f"and this one has {place.size}"
+                )
         return one_start(model, start, rng)
 
     return [] if starts is None or isinstance(starts, int | np.integer) else list(map(coordinates, starts))

@@ -19,6 +19,8 @@ from hebbflow.errors import HebbflowError
 NODES = 96
 """Along each axis of a plane. An even count keeps them off the axes of a window about the origin."""
 
+FARTHEST = 1e100
+
 
 def planar_portrait(
     flow: Flow,
@@ -70,11 +72,9 @@ def flat_portrait(
 def as_limits(limits: Any, axes: int) -> Array:
     """(axes, 2), from one range for each axis or one for all."""
     window = as_numbers(limits, "the limits")
-    if (
-        window.shape not in ((2,), (axes, 2))
-        or not (np.diff(window) > 0).all()
-        or np.abs(window).max() > 1e100
-    ):
+    if np.abs(window).max(initial=0) > FARTHEST:
+        raise HebbflowError(f"the limits must lie within {FARTHEST:g} of 0, or the field would overflow")
+    if window.shape not in ((2,), (axes, 2)) or not (np.diff(window) > 0).all():
         raise HebbflowError(
             f"the limits are (low, high) with low < high, or {axes} such pairs: got {window.tolist()}"
         )
