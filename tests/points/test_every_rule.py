@@ -110,10 +110,16 @@ def test_an_autoencoder_has_two_hyperbolas_an_eigenvector():
 
 
 def test_bcm_answers_to_one_pattern():
-    patterns = np.array([[1, 0.3], [0.2, 1]])
-    points = hf.System("bcm", hf.Samples(patterns)).fixed_points(starts=40)
+    # It may answer to any k of the 3 patterns, with y = 3 / k.
+    patterns = np.array([[1, 0.3, 0], [0.2, 1, 0.1], [0, 0.4, 1]])
+    points = hf.System("bcm", hf.Samples(patterns)).fixed_points()
     answers = {tuple(np.round(patterns @ point.state["w"], 9)): point.stability for point in points}
-    assert answers == {(2, 0): "stable", (0, 2): "stable", (1, 1): "unstable", (0, 0): "marginal"}
+    assert answers == {
+        tuple(3 * np.array(chosen) / max(sum(chosen), 1)): ["marginal", "stable", "unstable"][
+            min(sum(chosen), 2)
+        ]
+        for chosen in itertools.product([0, 1], repeat=3)
+    }
 
 
 def test_lorenz():

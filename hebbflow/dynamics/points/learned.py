@@ -137,7 +137,7 @@ def solutions_along(model: Model, order: Sequence[int], start: Array) -> Solutio
         cut = len(choices) < len(lengths) ** frame.size
     else:
         flow = AlignedFlow(model, frame)
-        z = aligned_points(flow, order, free)
+        z = aligned_points(flow, order, free, by_flow=True)
         cut = len(z) == MOST
         if not flow.is_invariant():
             notes.append(

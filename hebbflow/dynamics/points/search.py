@@ -85,12 +85,16 @@ def _search(
     census.add(np.vstack([aligned, np.zeros(size), first]))
     changed, expected = _add_changed(census, changes, 0, budget), len(census.places)
 
-    scattered = random_seeds(model, typical, starts, rng)
+    # Among many saddles, Newton's method may miss what attracts. The flow does not.
+    if starts and not any(place.attracts for place in census.places):
+        census.add(_ends(model, first[None]))
+    # Random starts take their size from a point that has one: not the origin, nor a creep towards it.
+    sized = sorted((p for p in census.places if p.z.any()), key=lambda place: not place.attracts)
+    scattered = random_seeds(model, sized[0].z if sized else first, starts, rng)
     owners = census.add(scattered)
     lone = _any_lone(model, [census.places[owner].z for owner in owners[owners >= expected]])
-    # Among many saddles, Newton's method may miss what attracts. The flow does not.
-    if starts and (lone or not any(place.attracts for place in census.places)):
-        census.add(_ends(model, np.vstack([first, scattered[: _RUNS * lone]])))
+    if lone:
+        census.add(_ends(model, scattered[:_RUNS]))
     census.add(partner_seeds(census.places[expected if len(aligned) else 0 :])[:starts].reshape(-1, size))
     changed &= _add_changed(census, [*changes, *next_eigenvector(model)], expected, budget)
 

@@ -33,11 +33,19 @@ _STRETCH = 100.0
 _POWERS = (0.0, 0.5, 1.0, -0.5, -1.0)  # a state's size is often such a power of its eigenvalue
 
 
-def aligned_points(flow: AlignedFlow, order: Sequence[int], free: Array) -> Array:
-    """(solutions, *batch, d), with NaN where a cell has fewer. A free length is taken from `free`."""
+def aligned_points(flow: AlignedFlow, order: Sequence[int], free: Array, *, by_flow: bool = False) -> Array:
+    """(solutions, *batch, d), with NaN where a cell has fewer. A free length is taken from `free`.
+
+    `by_flow` follows the flow of a single system on which Newton's method finds none.
+    """
     shape = flow.batch or (1,)
     search = _Search(
-        flow, order, free, flow.is_invariant(), np.empty((0, math.prod(shape), flow.model.layout.size))
+        flow,
+        order,
+        free,
+        flow.is_invariant(),
+        by_flow and not flow.batch,
+        np.empty((0, math.prod(shape), flow.model.layout.size)),
     )
     stride = 1
     while _every(stride, shape).size > _ANCHORS and stride < max(shape):
@@ -92,6 +100,7 @@ class _Search:
     order: Sequence[int]
     free: Array
     invariant: bool
+    by_flow: bool
     found: Array  # (solutions, cells, d), filled from the front
 
     def widely(self, cells: Index) -> None:
@@ -160,10 +169,8 @@ class _Search:
         root = newton(flow.model, _worth_trying(z, guesses), steps=steps)
         self._keep_aligned(np.where(root.converged[..., None], root.z, np.nan), cells)
         # Where the field is nearly a step, as tanh is on large data, the flow is surer than Newton's method.
-        if self.found.shape[1] == 1 and not len(self.found) and np.isfinite(z).any():
-            self._keep_aligned(
-                reached_point(flow.model.select(0), z[np.nanargmin(length(z)), 0])[None, None], cells
-            )
+        if self.by_flow and not len(self.found) and np.isfinite(z).any():
+            self._keep_aligned(reached_point(flow.model, z[np.nanargmin(length(z)), 0])[None, None], cells)
 
     def _keep_aligned(self, z: Array, cells: Index) -> None:
         model = take(self.flow.model, cells)
