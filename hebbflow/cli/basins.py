@@ -40,7 +40,7 @@ def command(
         Option(metavar="STATE=VALUE", help="Where the other coordinates are held. [default: a random start]"),
     ] = None,
     limits: Annotated[str | None, Option(metavar="LO:HI[,LO:HI]", help="The window of starts.")] = None,
-    resolution: Annotated[int | None, Option(help="Starts along each axis. [default: 128]")] = None,
+    resolution: Annotated[int | None, Option(help="Starts along each axis. [default: up to 128]")] = None,
     runs: Annotated[int | None, Option(help="This many random starts, in place of a plane.")] = None,
     form: Form = "dct",
     eta: Eta = None,

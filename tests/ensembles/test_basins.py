@@ -76,6 +76,13 @@ def test_noise_takes_some_runs_across_the_boundary():
     assert crossed(1e-3) < crossed(0.05) < 0.4
 
 
+def test_a_costly_rule_gets_a_coarser_plane_by_default():
+    rows = hf.Samples(np.random.default_rng(0).laplace(size=(1500, 2)))
+    costly = hf.System("y = w.T @ x; dw = y**3 * (x - y * w)", rows)
+    assert costly.basins(time=1e-3, limits=(-1, 1)).labels.size < 64**2
+    assert OJA.basins().labels.shape == (128, 128)
+
+
 def test_a_plane_passes_through_the_state_given():
     basins = hf.System("gha", hf.Gaussian([3, 2, 1])).basins(
         plane=("W[0,1]", "W[1,1]"), through={"W": -np.eye(3, 2)}, limits=((0, 1), (-1, 3)), resolution=4

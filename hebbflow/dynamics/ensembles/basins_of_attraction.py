@@ -28,8 +28,9 @@ if TYPE_CHECKING:
     from hebbflow.dynamics.portraits.section import Section
 
 RESOLUTION = 128
-"""Starts along each axis of a plane, unless told otherwise."""
+"""Starts along each axis of a plane, unless told otherwise or the rule is costly."""
 
+_SECONDS, _LEAST_RESOLUTION = 4.0, 32  # what a default plane may cost, by the engine's estimate
 _PILOTS = 32  # runs whose ends set the window
 _ROWS = 24
 
@@ -137,7 +138,11 @@ def basins(
         starts = model.start(generator, through, runs)
     else:
         section = _section(model, plane, through, generator)
-        count = RESOLUTION if resolution is None else options.count("resolution", resolution, least=2)
+        count = (
+            _resolution(model, section)
+            if resolution is None
+            else options.count("resolution", resolution, least=2)
+        )
         require_memory(4 * count**section.size * model.layout.size, "the starts", "use a lower resolution")
         window = _window(model, section, limits, generator)
         # At the centres of cells, so that by default no start lies on an axis, which is often a boundary.
@@ -179,6 +184,13 @@ def _section(
     if (anchor := model.start(rng, through)).ndim > 1:
         raise HebbflowError("a plane goes through one state, and several are given")
     return Section.through(model, anchor, basis, labels)
+
+
+def _resolution(model: Model, section: Section) -> int:
+    """The default: lower for a rule that is costly, as an average over many rows is."""
+    starts = model.start(0, None, 2)
+    affordable = (_SECONDS / Batch(model, Form.DCT, starts, starts).job(1.0).cost) ** (1 / section.size)
+    return int(np.clip(16 * (affordable // 16), _LEAST_RESOLUTION, RESOLUTION))
 
 
 def _window(model: Model, section: Section, limits: ArrayLike | None, rng: np.random.Generator) -> Array:

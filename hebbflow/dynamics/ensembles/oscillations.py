@@ -89,7 +89,8 @@ def _of_maps(batch: Batch, span: int, cancel: Cancel) -> Cycle:
 def _of_flows(batch: Batch, span: Array, thorough: bool, cancel: Cancel) -> Cycle:
     cycle, time = Cycle.none(batch.size), look_time(batch, span)
     # At uneven times, so that no period can hide between them.
-    path = batch.job(time, record=np.sort(np.random.default_rng(0).random(SAMPLES))).run(cancel).path
+    record = np.sort(np.random.default_rng(0).random(SAMPLES))
+    path = batch.job(time, record=record, rest=rest.REST / time).run(cancel).path
     late = length(path[:, SAMPLES // 2 :] - path[:, -1:]).max(axis=1)
     swinging = np.flatnonzero(late > rest.REST * length(batch.z))
     swinging = swinging[turns_back(path[swinging], by=1.5)]

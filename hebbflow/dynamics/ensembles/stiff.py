@@ -51,7 +51,7 @@ def solve_one(work: Unfinished, cancel: Cancel) -> Lanes:
             time - origin,
             t_eval=wanted,
             rtol=batch.rtol,
-            atol=None if batch.atol is None else float(batch.tolerance.max()),
+            atol=batch.atol if isinstance(batch.atol, float) else None,  # only a caller's: it adapts its own
             escape=float(batch.bound.max()),
             stop=lambda t, z: cancel.is_set(),
         )
