@@ -105,6 +105,9 @@ def test_the_figure_names_each_attractor(options, tmp_path):
     ("options", "message"),
     [
         ({"runs": 5, "resolution": 4}, "resolution has no effect"),
+        ({"runs": 5, "through": [1, 2]}, "none is left to draw"),
+        ({"through": [1, 2]}, "through has no effect"),
+        ({"limits": (-1e300, 1e300)}, "must lie within"),
         ({"limits": (1, -1)}, "low under high"),
         ({"eta": 0.1}, "eta has no effect on dct"),
         ({"resolution": 10**6}, "lower resolution"),

@@ -156,6 +156,13 @@ def test_with_no_length_given_stragglers_get_the_time_that_they_need(form):
     assert getattr(hf.System("oja", hf.Gaussian([2, 1])), form)(start=starts).statuses == {"converged": 9}
 
 
+def test_copies_of_one_run_are_called_so():
+    system = hf.System("oja", hf.Gaussian([2, 1]))
+    assert "copies of one run" in system.dct(1, start=[1, 2], runs=3).notes[0]
+    assert not system.dct(1, runs=3).notes
+    assert not system.sdt(0.01, 5, start=[1, 2], runs=3).notes
+
+
 def test_a_large_ensemble_stores_its_ends_and_says_so():
     run = hf.System("oja", hf.Gaussian([2, 1])).dct(40, runs=5000)
     assert run.z.shape == (5000, 2, 2)

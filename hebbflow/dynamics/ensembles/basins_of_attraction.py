@@ -32,6 +32,7 @@ RESOLUTION = 128
 
 _SECONDS, _LEAST_RESOLUTION = 4.0, 32  # what a default plane may cost, by the engine's estimate
 _PILOTS = 32  # runs whose ends set the window
+_WIDEST = 1e100  # past it, the square of a length soon overflows
 _ROWS = 24
 
 
@@ -136,6 +137,11 @@ def basins(
                 f"runs asks for random starts, so {given[0]} has no effect: give one of the two"
             )
         starts = model.start(generator, through, runs)
+        if np.array_equal(starts, model.start(generator.spawn(1)[0], through, runs)):
+            raise HebbflowError(
+                "every state has a set start, so none is left to draw at random: "
+                "leave out runs for a plane of starts, or leave a start unset"
+            )
     else:
         section = _section(model, plane, through, generator)
         count = (
@@ -183,6 +189,8 @@ def _section(
         raise HebbflowError(f"a plane of starts has one or two axes, not {len(labels)}: for more, give runs")
     if (anchor := model.start(rng, through)).ndim > 1:
         raise HebbflowError("a plane goes through one state, and several are given")
+    if through is not None and len(labels) == len(anchor):
+        raise HebbflowError("the plane holds every coordinate, so through has no effect: leave it out")
     return Section.through(model, anchor, basis, labels)
 
 
@@ -199,6 +207,8 @@ def _window(model: Model, section: Section, limits: ArrayLike | None, rng: np.ra
         window = as_numbers(limits, "limits")
         if window.shape not in ((2,), (1, 2), (section.size, 2)) or (window[..., 0] >= window[..., 1]).any():
             raise HebbflowError("limits are (low, high) with low under high, for all axes or for each")
+        if np.abs(window).max() > _WIDEST:
+            raise HebbflowError(f"limits must lie within {_WIDEST:g} of 0")
         return np.broadcast_to(window, (section.size, 2))
     starts = model.start(rng, None, _PILOTS)
     pilots: Ends = settle(Batch(model, Form.DCT, starts, starts), None, legs=2)

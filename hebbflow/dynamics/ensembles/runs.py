@@ -66,6 +66,8 @@ def ensemble(
     if points is None and t_eval is None and len(starts) > MANY_RUNS:
         points = 2
         notes.append("Only the start and the end of each run are stored: give points for more.")
+    if form is not Form.SDT and len(starts) > 1 and all(np.array_equal(z, starts[0]) for z in starts):
+        notes.append("All the runs have the same start, so they are copies of one run: give other starts.")
     points = points or min(POINTS, options.points(None, starts.size))
     seeds = stream.seeds(rng, len(starts)) if form is Form.SDT else None
     batch = Batch(model, form, starts, starts, rate, seeds, rtol=rtol, atol=atol)
