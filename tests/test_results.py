@@ -95,6 +95,13 @@ def test_a_plot_goes_into_the_axes_given():
         hf.plot(system().dct(1), ax=left, colour="red")
 
 
+def test_only_results_that_share_an_axis_are_overlaid():
+    figure(system().dct(1), system().ddt(0.1, 10), RESULTS["spread"]())
+    figure(RESULTS["outcomes"](), RESULTS["branch"]())
+    with pytest.raises(hf.HebbflowError, match="different horizontal axes"):
+        figure(system().dct(1), RESULTS["branch"]())
+
+
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     (tmp_path / "old.png").write_text("kept")
     broken = new_figure()

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -17,6 +18,8 @@ COMMANDS = (
 )  # fmt: skip
 
 BAD_INPUT = 2
+CLOSED_PIPE = 141
+"""What a shell reports for any program whose reader has gone."""
 
 
 def _print_version(asked: bool) -> None:
@@ -51,10 +54,24 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 for an answer, 1 for a derivation that does not check, and 2 for bad input."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        application(arguments[0] if arguments else None)(arguments, prog_name="hebbflow")
-    except (HebbflowError, MemoryError) as error:
-        problem = (
-            error if isinstance(error, HebbflowError) else "there is not enough memory: use smaller sizes"
-        )
-        print(f"Error: {problem}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        try:
+            application(arguments[0] if arguments else None)(arguments, prog_name="hebbflow")
+        except SystemExit as stop:
+            if isinstance(stop.__context__, BrokenPipeError):  # Typer gives it 1, which here means refuted
+                raise stop.__context__ from None
+            sys.stdout.flush()
+            raise
+    except OSError as error:
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115 - or Python fails again, flushing it at exit
+        if isinstance(error, BrokenPipeError):
+            sys.exit(CLOSED_PIPE)
+        _refuse(str(error))
+    except MemoryError:
+        _refuse("there is not enough memory: use smaller sizes")
+    except HebbflowError as error:
+        _refuse(str(error))
+
+
+def _refuse(problem: str) -> NoReturn:
+    print(f"Error: {problem}", file=sys.stderr)
+    sys.exit(BAD_INPUT)

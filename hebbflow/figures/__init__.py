@@ -34,12 +34,19 @@ def plot(result: object, *more: object, ax: Axes | None = None, **options: Any) 
         from matplotlib import pyplot
 
         ax = _axes(pyplot.figure(figsize=SIZE, layout="constrained"), result)
+    across = set()
     for item, names in zip(results, accepted, strict=True):
         if (axes_kind(item) == "3d") != (ax.name == "3d"):
             raise HebbflowError(
                 f"this {type(item).__name__} is drawn on {axes_kind(item)} axes, and these are not"
             )
         draw(item, ax, **{name: value for name, value in options.items() if name in names})
+        across.add(ax.get_xlabel().partition(" (")[0])  # a remark in brackets does not change the quantity
+    if len(across) > 1:
+        raise HebbflowError(
+            f"these results have different horizontal axes, {' and '.join(sorted(across))}: "
+            "draw each on its own with ax="
+        )
     return ax
 
 
