@@ -22,6 +22,10 @@ def test_oja_ends_on_the_side_that_it_starts_on(form, scale):
     assert all(attractor.learned for attractor in basins.attractors)
 
 
+def test_far_starts_do_not_blur_the_attractors_into_the_origin():
+    assert OJA.basins(limits=(-1e9, 1e9), resolution=4).shares == {"+v1": 0.5, "-v1": 0.5}
+
+
 def test_starts_on_a_stable_manifold_stall():
     basins = OJA.basins(limits=(-2.5, 2.5), resolution=5)
     counts = {attractor.name: attractor.count for attractor in basins.attractors}

@@ -108,7 +108,7 @@ def _at_rest(ends: Ends) -> Iterator[Group]:
             continue
         place = census.places[index]
         z = ends.z[own[0]] if place.dimension else place.z
-        name = _name(model, z, ends.batch.pick(ends.batch.start, own[:1], len(z))[0])
+        name = _name(model, z)
         if place.dimension:
             name = f"set of dimension {place.dimension}" + _shared_directions(model, ends.z[own[:64]])
         kind, members = Kind.SET if place.dimension else Kind.POINT, np.vstack([z, place.members])
@@ -173,9 +173,9 @@ def _cloud(ends: Ends, lane: Index) -> Array:
     return np.where(np.isfinite(path), path, batch.z)
 
 
-def _name(model: Model, z: Array, start: Array) -> str:
+def _name(model: Model, z: Array) -> str:
     """A fixed point in a few words: each unit as a multiple of an eigenvector, or else its coordinates."""
-    if (np.abs(z) <= rest.REST * rest.state_sizes(model.layout, start, start)).all():
+    if not z.any():
         return "the origin"
     if names := _directions(model, z, z, ALONG, lengths=True):
         return ", ".join(names)

@@ -83,6 +83,8 @@ def alike(batch: Batch, lanes: Index) -> tuple[Index, Index]:
     size, cells = batch.z.shape[-1], batch.model.batch
     z = batch.z.reshape(-1, size)[lanes]
     least = rest.state_sizes(batch.model.layout, batch.start, batch.start).reshape(-1, size).min(axis=0)
+    # Runs from far starts end on points that are close together only beside those starts.
+    least = np.minimum(least, max(float(np.median(rest.largest(z))), rest.TINY**0.5))
     # A state's hash is a random combination of its bins' numbers, in arithmetic modulo 2^64.
     weights = np.random.default_rng(0).integers(2**63, size=size + 1, dtype=np.uint64) * 2 + 1
     bits = (np.rint(z / (ALIKE * least)) + 0.0).view(np.uint64)
