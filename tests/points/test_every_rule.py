@@ -138,6 +138,7 @@ def test_lorenz():
         ({"u": "u - u * v", "v": "u * v - v"}, {("marginal", 0): 1, ("unstable", 0): 1}),  # a centre
         ({"u": "(u - 1000) * (u - 1001) * (u + 5)"}, {("stable", 0): 1, ("unstable", 0): 2}),
         ({"u": "sqrt(u) - u"}, {("stable", 0): 1, ("marginal", 0): 1}),
+        ({"u": "(u - 1) * (2 - u)", "v": "0 * v"}, {("stable", 1): 1, ("unstable", 1): 1}),  # parallel lines
         ({"u": "1", "v": "1 + v**2"}, {}),
     ],
 )

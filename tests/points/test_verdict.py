@@ -109,6 +109,14 @@ def test_a_sharply_bent_set_keeps_its_dimension(order):
     assert (verdict.stability, verdict.dimension) == ("stable", 3)
 
 
+def test_whitening_on_wine_leaves_a_rotation_free():
+    wine = hf.Samples.read("wine")
+    system = hf.System("W: matrix(n, n)\ny = W @ x\ndW = (eye(n) - y @ y.T) @ W", wine)
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(13, 13)))[0]
+    verdict = judge(system, (turn @ (wine.eigenvectors / np.sqrt(wine.eigenvalues)).T).ravel())
+    assert (verdict.stability, verdict.dimension) == ("stable", 13 * 12 // 2)
+
+
 def test_a_pole_is_no_fixed_point():
     system = hf.System("foldiak", rotated([3, 0, 0]))
     W = np.outer(system.source.eigenvectors[:, 0], [1, 1 + 1e-8])

@@ -104,9 +104,18 @@ def _part_of_kernel(flow: Flow, local: Local, kernel: Array) -> Index:
 def _steps_kept(flow: Flow, local: Local, count: int, step: Array) -> Index:
     """Of the `count` directions nearest the kernel, how many have steps that Newton's does not undo."""
     kernel = np.linalg.svd(np.nan_to_num(local.matrix))[2][:, -count:]
-    last, _ = _descend(flow, local, step * kernel.swapaxes(0, 1), np.full(len(step), EPS), 8, kernel[:, :0])
-    kept = np.nan_to_num(times(kernel, last / step)).swapaxes(0, 1)
-    dimension: Index = np.count_nonzero(np.linalg.svd(kept, compute_uv=False) > 0.6, axis=-1)
+
+    def kept(rows: Index, directions: Array) -> Array:
+        first = step[rows] * np.einsum("tk,pkd->tpd", directions, kernel[rows])
+        last, _ = _descend(take(flow, rows), local[rows], first, np.full(len(rows), EPS), 8, kernel[rows, :0])
+        return np.nan_to_num(times(kernel[rows], last / step[rows])).swapaxes(0, 1)
+
+    # One generic step that is kept whole answers for all: undoing any direction would cost it more than this.
+    mixture = generic(1, count) / 3
+    lost = length(kept(np.arange(len(step)), mixture) - mixture)[:, 0]
+    dimension = np.full(len(step), count)
+    if len(rows := np.flatnonzero(lost > np.abs(mixture).min() / 4)):
+        dimension[rows] = (np.linalg.svd(kept(rows, np.eye(count)), compute_uv=False) > 0.6).sum(-1)
     return dimension
 
 

@@ -48,7 +48,8 @@ def is_ordered(sample: Array) -> bool:
 
 
 def spread_out(sample: Array, scale: Array, count: int = 6) -> Array:
-    """A few members from all over the sample, no two of them close."""
+    """A few members, no two of them close, and none so far out that parallel sets look like one."""
+    sample = sample[np.abs(sample / scale).max(-1) <= max(10, np.abs(sample / scale).max(-1).min())]
     chosen: list[Array] = []
     for member in sample[np.linspace(0, len(sample) - 1, count + 2).astype(int)[1:-1]]:
         if all(length((member - other) / units_at(member, scale)) > STRIDE for other in chosen):
