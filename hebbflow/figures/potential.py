@@ -32,8 +32,8 @@ def _draw_landscape(landscape: Landscape, ax: Axes, key: bool = True) -> None:
         grid = landscape.x, landscape.y, np.maximum(landscape.heights, levels[0])
         filled = ax.contourf(*grid, levels, cmap=shades, norm=BoundaryNorm(levels, shades.N), zorder=0)
         bar = ax.inset_axes((1.04, 0, 0.035, 0.5 if key else 1))
-        decades = levels[np.isin(levels, 10.0 ** np.arange(-300, 300))] if levels[0] > 0 else []
-        ticks = decades if len(decades) > 1 else levels[:: 1 + len(levels) // 5]
+        decades = np.intersect1d(levels, 10.0 ** np.arange(-300, 300))
+        ticks = decades if levels[0] > 0 and len(decades) > 1 else levels[:: 1 + len(levels) // 5]
         ax.figure.colorbar(filled, cax=bar, ticks=list(ticks), format="%.12g", label="potential $E$")
         bar.minorticks_off()
     data = landscape.model.data.values
