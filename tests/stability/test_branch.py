@@ -222,3 +222,43 @@ def test_a_branch_in_the_rate_may_run_down():
     assert_met(branch, ("flip", 1), ("flip", 1 / 3))
     assert (np.diff(branch.values) < 0).all() and branch.values[[0, -1]].tolist() == [1.5, 0.1]
     assert branch.growth == pytest.approx(np.log(np.abs(1 - np.outer(branch.values, [6, 2, 1])).max(axis=1)))
+
+
+@pytest.mark.parametrize(
+    ("span", "expected"),
+    [
+        ((1e6, -1e6), [("hopf", 0.2), ("branch", 0)]),
+        ((0, 1e9), [("hopf", 0.2)]),
+        ((1e12, 0.01), [("hopf", 0.2)]),
+    ],
+)
+def test_a_very_wide_range_still_resolves_what_happens_near_zero(span, expected):
+    branch = hf.System("apex", hf.Gaussian([3, 2])).branch("mu", span)
+    assert_met(branch, *expected)
+    assert branch.values[-1] == span[1]
+
+
+def test_a_mode_that_is_slower_than_rounding_is_not_followed_as_a_set(monkeypatch):
+    monkeypatch.setattr("hebbflow.dynamics.stability.continuation.MOST_STEPS", 80)
+    with pytest.raises(HebbflowError, match="cannot be told from a set"):
+        hf.System("nonlinear-pca", hf.Gaussian([3, 2, 1])).branch("alpha1", (2e5, 0.01))
+
+
+def test_a_turn_is_noted_at_the_value_that_is_listed():
+    assert "turns back at p = 0:" in hf.System(SCALAR + "dz = p * z - z**3").branch("p", (3, -3)).notes[-1]
+
+
+def test_a_large_jacobian_is_taken_in_blocks():
+    source = rotated([9, 6, *np.linspace(3, 1, 14)])
+    assert_met(hf.System("apex", source).branch("mu", (1, 0.1)), ("hopf", 3 / 15))
+    on_a_set = hf.System("similarity-matching", source).branch("tau", (3, 10))
+    assert on_a_set.dimension == 1
+    assert_met(on_a_set, ("branch", (81 + 36) / (2 * 3**2)))
+
+
+def test_a_large_symmetric_state_keeps_its_spectrum_in_the_eigenbasis():
+    """At V = sqrt(Q), with roots a and b of Q's eigenvalues, the Jacobian's are -(1/a + 1/b)."""
+    roots = np.arange(7.0, 0, -1)
+    rule = "V: symmetric(n); y = inv(V) @ x; dV = y @ y.T - eye(n)"
+    branch = hf.System(rule, rotated(roots**2)).branch("eta", (0.5, 1.55), form="ddt")
+    assert_met(branch, ("flip", 1), ("flip", 4 / 3), ("flip", 3 / 2))

@@ -45,7 +45,8 @@ def beginning(family: Family, low: float, high: float, start: Any) -> Beginning:
     if not first.is_degenerate or family.name == RATE:
         return first
     # At a bifurcation neither the way on nor the dimension of the set is that of the branch.
-    for p in low + np.array(INSIDE) * (high - low):
+    widest = max(family.breadth, abs(low))
+    for p in low + np.array(INSIDE) * np.clip(high - low, -widest, widest):
         root = newton(family.at(np.array([p])), z[None])
         inner = root.z[0] if root.distance[0] <= NEAR else None
         if named is None and (learned := _learned(family, p)[0]) is not None:

@@ -108,7 +108,7 @@ def trace(family: Family, z: Array, begin: float, goal: float, dimension: int) -
 
 def _extend(family: Family, origin: Array, goal: float, dimension: int, pieces: list[Piece]) -> End:
     begin, step = origin[-1], LONGEST
-    frame = _frame(family, origin, _unit(begin, begin, goal), dimension, np.zeros(len(origin) - 1))
+    frame = _frame(family, origin, _unit(family, begin, begin, goal), dimension, np.zeros(len(origin) - 1))
     tangent = _first_tangent(frame, goal - begin)
     first_size = length(frame.scale[:-1])
     while len(pieces) < MOST_STEPS:
@@ -131,7 +131,7 @@ def _extend(family: Family, origin: Array, goal: float, dimension: int, pieces: 
         states = membership(family.asked.grid.base)
         speed = np.sqrt(np.square(velocity[:-1]) @ states) @ states.T / abs(velocity[-1])
         floor = frame.scale[:-1] * np.fmin(speed, 1.0)
-        frame = _frame(family, u, _unit(u[-1], begin, goal), dimension, floor)
+        frame = _frame(family, u, _unit(family, u[-1], begin, goal), dimension, floor)
         tangent = velocity * piece.scale / frame.scale
         tangent /= length(tangent)
         step = min(LONGEST, step * (1.7 if step == tried else 1.0))
@@ -147,10 +147,11 @@ def _first_tangent(frame: _Frame, way: float) -> Array:
     return np.asarray(tangent if tangent[-1] * way >= 0 else -tangent)
 
 
-def _unit(p: float, begin: float, goal: float) -> float:
+def _unit(family: Family, p: float, begin: float, goal: float) -> float:
     """The scale of p: the range, or less near 0, so that a range of many decades is taken by ratios."""
     span = abs(goal - begin)
-    nearest = min(abs(begin), abs(goal)) if begin * goal > 0 else span / 50
+    has_zero = np.sign(begin) != np.sign(goal)
+    nearest = min(span, family.breadth) / 50 if has_zero else min(abs(begin), abs(goal))
     return min(span, 4 * max(abs(p), nearest))
 
 
@@ -217,12 +218,13 @@ def _within(piece: Piece, begin: float, goal: float) -> tuple[Piece, float | Non
     from scipy.optimize import brentq
 
     s = np.linspace(piece.first, piece.last, 65)
-    progress = (piece(s)[:, -1] - begin) / (goal - begin)
-    outside = (progress >= 1) | (progress < -1e-12)
+    p, way = piece(s)[:, -1], np.sign(goal - begin)
+    arrived = way * (p - goal) >= 0
+    outside = arrived | (way * (p - begin) < -1e-12 * piece.scale[-1])
     if not outside[1:].any():
         return piece, None
     out = 1 + int(outside[1:].argmax())
-    bound = goal if progress[out] >= 1 else begin
+    bound = goal if arrived[out] else begin
     last = s[out - 1]
     if (piece(last)[-1] - bound) * (piece(s[out])[-1] - bound) <= 0:
         last = brentq(lambda place: piece(place)[-1] - bound, last, s[out], xtol=1e-15)

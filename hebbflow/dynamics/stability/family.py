@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from hebbflow.dynamics.grids import RATE, varied
 from hebbflow.dynamics.model import Model
 from hebbflow.dynamics.points.flow import Array
+from hebbflow.dynamics.points.scales import generic
+from hebbflow.dynamics.runs import rest
 from hebbflow.dynamics.stability.question import Question
 from hebbflow.symbolic.declarations import eigenvalue_index
 
 DIFFERENCE = 1e-6
 """The step for the field's slope in p, in units of p's scale. No located value depends on its accuracy."""
+
+_DECADES = 10.0 ** np.arange(-30, 31)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,21 @@ class Family:
     @property
     def name(self) -> str:
         return self.asked.grid.names[0]
+
+    @cached_property
+    def breadth(self) -> float:
+        """The widest range about p = 0 that even steps resolve. It is infinite if p has no size of its own.
+
+        That size is the decade in which the terms with p overtake the others, or fall behind them.
+        """
+        start = self.asked.start
+        with np.errstate(all="ignore"):
+            slopes = rest.slope(self.at(_DECADES).field, start, generic(len(start)))
+            slopes = np.broadcast_to(slopes, (len(_DECADES), len(start)))
+            sizes = rest.largest(slopes)
+            change = rest.largest(np.diff(slopes, axis=0)) / np.maximum(sizes[:-1], sizes[1:])
+        turning = np.abs(np.diff(change)) > 0.1
+        return float(1e3 * _DECADES[1:-1][turning].min(initial=np.inf))
 
     def at(self, p: Array) -> Model:
         """A step may overshoot the range, and must not be refused for that."""

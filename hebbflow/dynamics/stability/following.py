@@ -11,7 +11,7 @@ from hebbflow.dynamics.grids import RATE
 from hebbflow.dynamics.model import Model
 from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array, Flags
 from hebbflow.dynamics.points.point import FixedPoint
-from hebbflow.dynamics.points.verdict import Stability, Verdict, judge
+from hebbflow.dynamics.points.verdict import DOUBTFUL, Stability, Verdict, judge
 from hebbflow.dynamics.runs.status import Form
 from hebbflow.dynamics.stability.beginning import Beginning, beginning
 from hebbflow.dynamics.stability.bifurcations import Bifurcation, bifurcations, rate_bifurcations
@@ -103,9 +103,21 @@ def _along_curve(family: Family, first: Beginning, goal: float) -> Branch:
             if abs(u[-1, -1] - end) <= 1e-12 * curve.pieces[-1].scale[-1] + 4 * np.spacing(abs(end)):
                 u[-1, -1] = end
     verdict = judge(family.at(u[:, -1]), u[:, :-1], family.eta(u))
+    _require_set(family.name, first, u[:, -1], verdict)
     if curve.end is not End.ARRIVED:
-        notes.append(_shortfall(family.name, u[:, -1], goal, curve.end))
+        notes.append(_shortfall(family.name, u[:, -1], points, goal, curve.end))
     return _described(family, first, u, verdict, points, special, curve.end, notes)
+
+
+def _require_set(name: str, first: Beginning, values: Array, verdict: Verdict) -> None:
+    """A mode that is slower than rounding at the first value was taken for a set, if it speeds up later."""
+    sizes = np.abs(verdict.eigenvalues)
+    lost = (sizes > DOUBTFUL * sizes.max(-1, keepdims=True)).sum(-1) > sizes.shape[-1] - first.dimension
+    if lost.sum() > 2:
+        raise HebbflowError(
+            f"at {name} = {first.p:g} the solution cannot be told from a set of fixed points, which it is "
+            f"not further on: begin the range nearer {values[lost][0]:.3g}"
+        )
 
 
 def _among(samples: Array, places: Array, gap: Array | float) -> Array:
@@ -115,10 +127,11 @@ def _among(samples: Array, places: Array, gap: Array | float) -> Array:
     return np.unique(np.concatenate([samples[apart], knots, (knots[1:] + knots[:-1]) / 2]))
 
 
-def _shortfall(name: str, values: Array, goal: float, end: End) -> str:
+def _shortfall(name: str, values: Array, points: list[Bifurcation], goal: float, end: End) -> str:
     if end is not End.RETURNED:
         return f"the branch stops at {name} = {values[-1]:.8g}, short of {goal:g}: {end.value}."
-    furthest = values[np.abs(values - goal).argmin()]
+    turns = [point.value for point in points if point.turns_back] or values.tolist()
+    furthest = min(turns, key=lambda value: abs(value - goal))
     side = "above" if goal > values[0] else "below"
     return (
         f"the branch turns back at {name} = {furthest:.8g}: this solution does not exist {side} that value."
