@@ -24,6 +24,9 @@ RESERVED = {
 STEP = op.symbol("k")
 ETA = op.symbol("eta")
 
+EIGENVALUES = (*(f"lambda{number}" for number in range(1, 10)), "lambda_max", "lambda_min")
+"""The usual names of Q's eigenvalues, to suggest for a slip."""
+
 
 def eigenvalue_index(name: str) -> int | None:
     """Which of Q's eigenvalues a name stands for, from 0 for the largest; -1 for lambda_min."""

@@ -167,3 +167,11 @@ def test_the_other_figures():
     solid, dashed = lines
     assert (solid.get_linestyle(), dashed.get_linestyle()) == ("-", "--")
     assert solid.get_xydata()[-1] == pytest.approx([1 / 3, 0], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("claim", "mend"), [("lamda2 > 1", "did you mean lambda2"), ("lambda1 = 3", "with ==")]
+)
+def test_a_slip_in_a_claim_gets_its_mend(claim, mend):
+    with pytest.raises(hf.HebbflowError, match=mend):
+        hf.sweep(hf.System("oja", hf.Gaussian([3, 2])), {"lambda1": [3, 4]}, claim=claim)

@@ -13,6 +13,7 @@ import numpy as np
 
 from hebbflow.errors import HebbflowError, nearest, suggestion
 from hebbflow.symbolic import operations as op
+from hebbflow.symbolic.declarations import EIGENVALUES, eigenvalue
 from hebbflow.symbolic.kinds import ARITY, Kind
 from hebbflow.symbolic.language import notation
 from hebbflow.symbolic.language.calls import FUNCTIONS, call
@@ -188,7 +189,7 @@ class Reader:
             raise notation.Ambiguous(f"{node.id} is a function", f"write {node.id}(...), or declare the name")
         if self.unknown and (meaning := self.unknown(node)) is not None:
             return meaning
-        match = nearest(node.id, self.names)
+        match = nearest(node.id, [*self.names, *(EIGENVALUES if self.unknown is eigenvalue else ())])
         raise self.source.error(node, f"{node.id} has no meaning here", match and f"did you mean {match}?")
 
     def _sum(self, node: ast.expr) -> Expr:

@@ -68,6 +68,8 @@ class Source:
         statements = self.statements()
         if not statements:
             raise HebbflowError(f"{self.origin or 'the expression'} is empty")
+        if len(statements) == 1 and isinstance(statements[0], ast.Assign):
+            raise self.error(statements[0], "this assigns a name", "leave out the name, or compare with ==")
         if len(statements) > 1 or not isinstance(statements[0], ast.Expr):
             raise self.error(statements[-1], "one expression is expected here")
         return statements[0].value
