@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import os
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 import hebbflow as hf
 from hebbflow.errors import HebbflowError
@@ -24,13 +26,29 @@ def _writable(*suffixes: str) -> Callable[[Path | None], Path | None]:
     """Refuse a bad output path before the work, not after it."""
 
     def check(path: Path | None) -> Path | None:
-        if path is not None and path.suffix.lower() not in suffixes:
+        if path is None:
+            return None
+        if path.suffix.lower() not in suffixes:
             raise HebbflowError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
-        if path is not None and not os.path.isdir(path.parent):
+        if not os.path.isdir(path.parent):
             raise HebbflowError(f"cannot write {path}: there is no folder {path.parent}")
+        if os.path.isdir(path):
+            raise HebbflowError(f"cannot write {path}: it is a folder")
+        try:
+            tempfile.TemporaryFile(dir=path.parent).close()
+        except OSError as error:
+            raise HebbflowError(f"cannot write in the folder {path.parent}: {error.strerror}") from None
         return path
 
     return check
+
+
+def _whole(text: str) -> int:
+    """A count, which may be written as 1e6."""
+    with contextlib.suppress(ValueError):
+        if float(text).is_integer():
+            return int(float(text))
+    raise BadParameter(f"{text!r:.80} is not a whole number")
 
 
 RuleName = Annotated[str, Argument(metavar="RULE", help="A catalogue name, a file, or the rule's text.")]
@@ -45,8 +63,10 @@ Eta = Annotated[
     str | None, Option(metavar="RATE", help="A map's rate: a number, or an expression such as 1/k.")
 ]
 Time = Annotated[float | None, Option(help="How long to run; for a map, the summed rate.")]
-Steps = Annotated[int | None, Option(help="A map's number of steps.")]
-Runs = Annotated[int | None, Option(help="The number of runs, each from its own start.")]
+Steps = Annotated[int | None, Option(parser=_whole, metavar="N", help="A map's number of steps.")]
+Runs = Annotated[
+    int | None, Option(parser=_whole, metavar="N", help="The number of runs, each from its own start.")
+]
 Seed = Annotated[int, Option(min=0, help="The seed of random starts and samples.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to do the runs on.")]
 Plot = Annotated[

@@ -16,12 +16,12 @@ def emit(
     result: Result, as_json: bool = False, plot: Path | None = None, out: Path | None = None, **options: Any
 ) -> None:
     """Write the files that were asked for, and print the result. `options` go to its figure."""
-    if out is not None:
-        result.save(out)
-    if plot is not None:
+    if plot is not None:  # first, so that a figure that is refused leaves no file at all
         from hebbflow import figures
 
         figures.save(figures.figure(result, **options), plot)
+    if out is not None:
+        result.save(out)
     summary = result.summary()
     for words in summary.notes:
         note(words)

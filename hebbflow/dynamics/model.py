@@ -218,8 +218,9 @@ class Model:
 
     @property
     def size_facts(self) -> dict[str, object]:
-        """n and m, for a result's summary. A rule that has neither states none."""
-        return {"sizes": self.sizes} if self.source or self.rule.size_names else {}
+        """n and m, for a result's summary. A size that the rule does not have is left out."""
+        used = self.rule.size_names | ({"n"} if self.source else set())
+        return {"sizes": {name: size for name, size in self.sizes.items() if name in used}} if used else {}
 
     def summary(self) -> Summary:
         facts: dict[str, object] = {"input": self.source, "n": self.n, "m": self.m}

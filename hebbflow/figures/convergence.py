@@ -118,9 +118,10 @@ def _telling(run: Run, unit: int | str | None) -> str:
         return "state"
     if run.escaped.all() and unit != "worst":
         return "norms"
-    # A rule that names no goal and ends on no eigenvector, such as BCM, has no error to show.
-    aligned = (run.direction_cosine[..., -1, :] >= LEARNED).any()
-    return "error" if run.model.rule.learns or aligned or unit is not None else "state"
+    # A rule that names no goal and turns to no eigenvector, as in BCM or whitening, has no error to show.
+    first, last = (run.direction_cosine[..., end, :] for end in (0, -1))
+    turns = ((last >= LEARNED) & (last > first + _FLOOR)).any()
+    return "error" if run.model.rule.learns or turns or unit is not None else "state"
 
 
 def _curves(run: Run, measure: str) -> _Curves:

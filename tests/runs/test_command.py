@@ -148,3 +148,29 @@ def test_a_large_ensemble_that_is_drawn_keeps_its_paths(cli, tmp_path):
     cli(*OJA, "--runs", 1001, "--time", 5, "--plot", tmp_path / "runs.png", "--out", tmp_path / "runs.npz")
     with np.load(tmp_path / "runs.npz") as arrays:
         assert arrays["w"].shape == (1001, 51, 2)
+
+
+def test_a_count_may_have_an_exponent(cli):
+    assert cli(*OJA, "--form", "ddt", "--steps", "1e3", "--json").json["k"] == 1000
+    done = cli(*OJA, "--form", "ddt", "--steps", "2.5")
+    assert done.code == 2 and "not a whole number" in done.err
+
+
+def test_an_output_that_cannot_be_written_leaves_no_other(cli, tmp_path):
+    (tmp_path / "folder.csv").mkdir()
+    done = cli(*OJA, "--out", tmp_path / "folder.csv", "--plot", tmp_path / "run.png")
+    assert done.code == 2 and "is a folder" in done.err
+    assert [path.name for path in tmp_path.iterdir()] == ["folder.csv"]
+
+
+def test_whitening_is_drawn_as_its_state_and_states_no_m():
+    rule = "V: symmetric(n); y = inv(V) @ x; dV = y @ y.T - eye(n)"
+    run = hf.System(rule, hf.Gaussian([3, 2, 1])).dct()
+    assert run.summary().facts["sizes"] == {"n": 3}
+    assert figure(run).axes[0].get_ylabel() == "entries of the state"
+
+
+@pytest.mark.parametrize("form", ["dct", "ddt"])
+def test_a_run_that_stops_beside_a_singular_matrix_says_so(cli, form):
+    answer = cli("run", "similarity-matching", "--spectrum", "3,0", "--form", form, "--json").json
+    assert answer["status"] == "running" and "singular matrix" in answer["notes"][0]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hebbflow.dynamics.runs import measures
+from hebbflow.dynamics.runs import measures, rest
 from hebbflow.dynamics.runs.path import Array
 from hebbflow.dynamics.runs.status import Form, Status
 from hebbflow.errors import require_memory
@@ -84,6 +84,11 @@ def _eigenvector(number: int | np.integer[Any]) -> str:
 def notes(run: Run) -> list[str]:
     """All that qualifies the answer: about the input, the run, and what was learned."""
     model, lines = run.model, [*run.model.notes, *run.notes]
+    if _is_held_up(run):
+        lines.append(
+            "The state has all but stopped, but not at a fixed point that holds it: it is passing a saddle, "
+            "or nearing a point where the rule has no value, such as a singular matrix in inv(...)."
+        )
     if run.found is None:
         return lines
     lines += measures.tie_notes(model, run.found)
@@ -96,6 +101,13 @@ def notes(run: Run) -> list[str]:
         if (np.diff(run.found) != step).any():
             lines.append("The units took the eigenvectors out of order.")
     return lines
+
+
+def _is_held_up(run: Run) -> bool:
+    """Whether an averaged run is as still as one at rest, and is `running` all the same."""
+    if run.runs or run.notes or run.form == Form.SDT or run.status != Status.RUNNING:
+        return False
+    return bool(rest.distance_to_rest(run.model, run.last, run.first) <= rest.REST)
 
 
 def as_dict(run: Run) -> dict[str, Any]:
