@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from hebbflow.dynamics.points.dimension import STEP, is_null, neighbours
+from hebbflow.dynamics.points.dimension import is_null, neighbours
 from hebbflow.dynamics.points.flow import Array, Flags, Flow, length, times
 from hebbflow.dynamics.points.newton import is_fixed, newton
 from hebbflow.dynamics.points.scales import generic, linearise
@@ -66,8 +66,9 @@ def lie_on(flow: Flow, points: Array, sample: Array, scale: Array, dimension: in
 
 
 def _within_span(points: Array, sample: Array) -> Flags:
-    """A quick way to rule points out, if the last third of the sample adds nothing to its span."""
-    _, singular, right = np.linalg.svd(sample[: 1 + 2 * len(sample) // 3], full_matrices=False)
+    """A quick way to rule points out, if the sample's second quarter adds nothing to its span."""
+    rest = np.delete(sample, np.s_[len(sample) // 4 : len(sample) // 2], axis=0)
+    _, singular, right = np.linalg.svd(rest, full_matrices=False)
     span = right[singular > 1e-4]
     if length(sample - sample @ span.T @ span).max() > 1e-3:
         return np.ones(len(points), dtype=bool)
@@ -123,8 +124,9 @@ def _headings(flow: Flow, z: Array, scale: Array, dimension: int, wishes: Array)
     (kernel,) = _tangents(flow, z[None], scale[None], dimension)
     headings: Array = wishes @ kernel.T @ kernel
     if len(kernel) > dimension:
-        root = newton(flow, z + STEP * scale * headings / length(headings)[:, None])
-        headings[root.converged] = (root.z[root.converged] - z) / scale
+        offsets = neighbours(flow, linearise(flow, z[None]), kernel[None])[:, 0]
+        if len(offsets := offsets[np.isfinite(offsets).all(-1)]):
+            headings = generic(len(wishes), len(offsets)) @ offsets
     return headings
 
 
