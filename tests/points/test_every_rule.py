@@ -66,9 +66,9 @@ def test_edges_ties_and_zeros(name, spectrum, m, expected):
 
 
 def test_a_flat_set_with_more_dimensions_than_walks_is_listed_once():
-    # Both units may lie anywhere among 5 directions that have no variance.
-    points = hf.System("gha", hf.Gaussian([6, 5, 4, 3, 2, 1, 0, 0, 0, 0, 0]), m=2).fixed_points(starts=0)
-    assert tally(points)["unstable", 10] == 1
+    # Both units may lie anywhere among 9 directions that have no variance.
+    points = hf.System("gha", hf.Gaussian([2, 1] + [0] * 9), m=2).fixed_points(starts=0)
+    assert tally(points)["unstable", 18] == 1
 
 
 def test_weight_decay_leaves_the_eigenvectors_above_it():

@@ -154,7 +154,7 @@ class Census:
             if dimension[row] and not is_set[row] and len(through := self._sets_through(z[row])) == 1:
                 owner[row] = through[0]
                 continue
-            if self._is_full(is_set[row], attracts[row]):
+            if not at_origin[row] and self._is_full(is_set[row], attracts[row]):
                 self.overflowed = True
                 continue
             sample = z[row, None]

@@ -59,18 +59,18 @@ def spread_out(sample: Array, scale: Array, count: int = 6) -> Array:
 
 def lie_on(flow: Flow, points: Array, sample: Array, scale: Array, dimension: int) -> Flags:
     """Which fixed points belong to the set that has this sample of members."""
-    on = _within_span(points / units_at(points, scale), sample / units_at(sample, scale))
+    on = _within_span(points / units_at(points, scale), sample / units_at(sample, scale), dimension)
     if on.any():
         on[on] = _lie_on(flow, points[on], sample, scale, dimension)
     return on
 
 
-def _within_span(points: Array, sample: Array) -> Flags:
+def _within_span(points: Array, sample: Array, dimension: int) -> Flags:
     """A quick way to rule points out, if the sample's second quarter adds nothing to its span."""
     rest = np.delete(sample, np.s_[len(sample) // 4 : len(sample) // 2], axis=0)
     _, singular, right = np.linalg.svd(rest, full_matrices=False)
     span = right[singular > 1e-4]
-    if length(sample - sample @ span.T @ span).max() > 1e-3:
+    if len(span) < dimension or length(sample - sample @ span.T @ span).max() > 1e-3:
         return np.ones(len(points), dtype=bool)
     return np.asarray(length(points - points @ span.T @ span) <= 2 * ON_CURVE)
 
