@@ -43,6 +43,8 @@ class Model:
         self.rule = catalogue.rule(rule)
         if not isinstance(source, Input | None):
             raise HebbflowError("the input must be hf.Gaussian(spectrum or covariance) or hf.Samples(rows)")
+        if not isinstance(params, Mapping | None):
+            raise HebbflowError('params gives values by name, as in {"mu": 0.5}')
         if isinstance(source, Samples) and source.center is None and not self.rule.center:
             source = source.uncentred
         self.source = source

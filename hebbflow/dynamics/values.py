@@ -77,7 +77,7 @@ def checked(entry: Declaration, matrices: Array, sizes: Sizes) -> Array:
     shape = dimensions(entry.kind.shape, sizes)
     if matrices.shape[-2:] != shape:
         used = ", ".join(f"{size} = {sizes[size]}" for size in sizes if size in entry.kind.shape)
-        given = " x ".join(map(str, matrices.shape[-2:]))
+        given = "a list of " * (matrices.ndim == 1) + " x ".join(map(str, matrices.shape[-2:]))
         raise HebbflowError(
             f"{entry} is {shape[0]} x {shape[1]}{used and f' at {used}'}, and its value is {given}"
         )

@@ -142,3 +142,13 @@ def test_a_rule_needs_no_input():
     assert system.field(system.start()).tolist() == [0, -1]
     with pytest.raises(hf.HebbflowError, match="needs an input"):
         hf.System("oja")
+
+
+def test_slips_in_python_get_their_mend():
+    source = hf.Gaussian([3, 2, 1])
+    with pytest.raises(hf.HebbflowError, match="by name"):
+        hf.System("apex", source, params=[0.5])
+    with pytest.raises(hf.HebbflowError, match="a list of 2"):
+        hf.System("oja", source).dct(start=[1, 2])
+    with pytest.raises(hf.HebbflowError, match="as text"):
+        hf.System("oja", source).ddt(eta=lambda k: 1 / k)

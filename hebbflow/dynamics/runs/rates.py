@@ -62,6 +62,8 @@ def as_rate(model: Model, eta: float | str | Expr | Rate) -> Rate:
     if isinstance(eta, Rate):
         return eta
     if not isinstance(eta, str | Expr):
+        if callable(eta):
+            raise HebbflowError('a rate that changes is given as text, such as eta="1/k", not as a function')
         value = options.positive("eta", eta)
         return Rate(f"{value:.12g}", number(Fraction(value)), value)
     expr = model.expression(eta, "eta", rate=True) if isinstance(eta, str) else eta

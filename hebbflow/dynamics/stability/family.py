@@ -18,7 +18,7 @@ from hebbflow.symbolic.declarations import eigenvalue_index
 DIFFERENCE = 1e-6
 """The step for the field's slope in p, in units of p's scale. No located value depends on its accuracy."""
 
-_DECADES = 10.0 ** np.arange(-30, 31)
+_DECADES = np.logspace(-30, 30, 61)
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,7 +102,7 @@ class Sweep(Result):
         notes = [*self.grid.base.notes, *self.grid.notes]
         if (running := self.counts.get(Status.RUNNING)) and self.form is not Form.SDT:
             length = "a longer time" if self.form is Form.DCT else "more steps"
-            notes.append(f"{running} cells had come to no outcome when their runs ended: {length} may tell.")
+            notes.append(f"The runs ended with no outcome in {running} of the cells: {length} may tell.")
         if self.measure not in (OUTCOME, ORBIT) and Status.DIVERGED in self.counts:
             notes.append("A cell whose run diverged has no value.")
         if self.measure not in (OUTCOME, ORBIT, LYAPUNOV) and Status.OSCILLATING in self.counts:
@@ -111,9 +111,7 @@ class Sweep(Result):
 
     def summary(self) -> Summary:
         model, span = self.grid.base, self.ends.span
-        facts: dict[str, object] = {
-            "sizes": {name: size for name, size in model.sizes.items() if size} or None
-        }
+        facts = model.size_facts
         for name, values in self.grid.axes.items():
             facts[f"{name} varied"] = f"{show(values[0])} to {show(values[-1])}, {len(values)} values"
         facts["eta"] = rate_text(self.ends.batch)
