@@ -7,7 +7,6 @@ import functools
 import os
 import queue
 import sys
-import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
@@ -16,6 +15,7 @@ from concurrent.futures import Executor
 from typing import Any, TypeVar
 
 from hebbflow.dynamics.engine import Cancel
+from hebbflow.dynamics.threads import ONE_THREAD
 from hebbflow.errors import HebbflowError
 from hebbflow.results import optional
 
@@ -147,36 +147,8 @@ def _threads(process: int, count: int) -> Executor:
 
 
 def _on_one_thread(task: Callable[[P, Cancel], T], piece: P, cancel: Cancel) -> T:
-    with _ONE_THREAD:
+    with ONE_THREAD:
         return task(piece, cancel)
-
-
-class _OneThread:
-    """Holds BLAS to one thread while any task runs. The limit is process-wide, so tasks are counted."""
-
-    def __init__(self) -> None:
-        self.lock, self.users = threading.Lock(), 0
-
-    @functools.cached_property
-    def libraries(self) -> Any:
-        from threadpoolctl import ThreadpoolController
-
-        return ThreadpoolController()
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if not self.users:
-                self.limit = self.libraries.limit(limits=1, user_api="blas")
-            self.users += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self.lock:
-            self.users -= 1
-            if not self.users:
-                self.limit.restore_original_limits()
-
-
-_ONE_THREAD = _OneThread()
 
 
 class _Bar:

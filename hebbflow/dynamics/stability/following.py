@@ -19,6 +19,7 @@ from hebbflow.dynamics.stability.branches import Branch
 from hebbflow.dynamics.stability.continuation import End, trace
 from hebbflow.dynamics.stability.family import Family
 from hebbflow.dynamics.stability.question import question
+from hebbflow.dynamics.threads import ONE_THREAD
 from hebbflow.dynamics.values import as_numbers
 from hebbflow.errors import HebbflowError
 
@@ -56,14 +57,15 @@ def branch(
     family = Family(question(model, {name: ends}, form, eta, start, rng))
     low, high = map(float, ends)
     _require_order(family)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), ONE_THREAD:
         first = beginning(family, low, high, start)
         rate = family.eta(np.append(first.z, first.p)[None])
     if family.asked.rate and rate is not None and not 0 < rate[0] < np.inf:
         raise HebbflowError(
             f"the rate {family.asked.rate.text} must be finite and above 0 at {family.name} = {low:g}"
         )
-    return (_through_rates if family.name == RATE else _along_curve)(family, first, high)
+    with ONE_THREAD:
+        return (_through_rates if family.name == RATE else _along_curve)(family, first, high)
 
 
 def _require_order(family: Family) -> None:
