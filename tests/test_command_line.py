@@ -39,5 +39,22 @@ def test_help_lists_every_command_in_whole_sentences(cli):
     assert "..." not in listing
 
 
+def test_an_option_is_given_once_unless_it_collects(cli):
+    run = (
+        "run",
+        "nonlinear-pca",
+        "--spectrum",
+        "2,1",
+        "--set",
+        "alpha1=2",
+        "--set",
+        "alpha3=-0.1",
+        "--time",
+        1,
+    )
+    assert cli(*run).code == 0
+    assert cli(*run, "--time=2").err == "Error: --time is given more than once\n"
+
+
 def test_the_version(cli):
     assert cli("--version").out.split() == ["hebbflow", version("hebbflow")]

@@ -6,9 +6,10 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+import typer.core
 
 from hebbflow.errors import HebbflowError
 
@@ -38,6 +39,17 @@ def _root(
     """Average, check and explore Hebbian, PCA and MCA learning rules."""
 
 
+class _Command(typer.core.TyperCommand):
+    """Refuses an option that is given twice, where the parser would drop the first value."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if given.count(option) > 1 and not option.multiple:
+                raise HebbflowError(f"{option.opts[0]} is given more than once")
+        return super().parse_args(ctx, args)
+
+
 def application(only: str | None = None) -> typer.Typer:
     """The commands, or just the one that is about to run."""
     app = typer.Typer(
@@ -46,7 +58,7 @@ def application(only: str | None = None) -> typer.Typer:
     app.callback()(_root)
     for name in [only] if only in COMMANDS else COMMANDS:
         command = importlib.import_module(f"{__name__}.{name.replace('-', '_')}").command
-        app.command(name, short_help=command.__doc__.splitlines()[0])(command)
+        app.command(name, cls=_Command, short_help=command.__doc__.splitlines()[0])(command)
     return app
 
 

@@ -34,6 +34,8 @@ def plot(result: object, *more: object, ax: Axes | None = None, **options: Any) 
         from matplotlib import pyplot
 
         ax = _axes(pyplot.figure(figsize=SIZE, layout="constrained"), result)
+    elif not isinstance(ax, Axes):
+        raise HebbflowError(f"ax must be one Matplotlib axes, and is of the type {type(ax).__name__}")
     across = set()
     for item, names in zip(results, accepted, strict=True):
         if (axes_kind(item) == "3d") != (ax.name == "3d"):

@@ -64,7 +64,7 @@ def stable_points(apex: RuleLike = "apex-sanger") -> Claim:
     at_rest = all(run.status == "converged" for run in runs)
     numerical = Evidence(
         Method.NUMERICAL,
-        bool(np.array_equal(runs[0].found, runs[1].found)) if at_rest else None,
+        bool(np.all(runs[0].found == runs[1].found)) if at_rest else None,
         rf"On iris, where $\lambda_1 / \lambda_2 = {iris.eigenvalues[0] / iris.eigenvalues[1]:.1f}$, "
         "the two flows end as follows.",
         tables=[

@@ -138,6 +138,7 @@ def variance_order() -> Claim:
     system = _system()
     run = system.dct(start=0.5 * np.eye(3, 2) + 0.01)
     variances, d = run.output_variances[-1], run.measure(D_ENTRIES)[-1]
+    assert run.found is not None
     by_eigenvalue = np.argsort(run.found)
     falls = Evidence(
         Method.NUMERICAL,
@@ -153,6 +154,7 @@ def variance_order() -> Claim:
     )
     starts = np.linalg.qr(np.random.default_rng(0).normal(size=(STARTS, 3, 2))).Q
     runs = system.dct(start=starts, points=2)
+    assert runs.found is not None
     least = runs.output_variances[:, 0].argmin(-1)
     takes = np.sum(runs.found[np.arange(STARTS), least] == 1)
     wins = Evidence(

@@ -149,11 +149,9 @@ def test_an_endless_job_can_be_stopped(seeds):
     threading.Timer(0.05, cancel.set).start()
     with pytest.raises(engine.Cancelled):
         endless.run(cancel)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         endless.run()
-    signal.signal(signal.SIGINT, before)
 
 
 def test_rules_that_differ_in_one_number_do_not_share_a_kernel():
