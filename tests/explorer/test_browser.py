@@ -18,7 +18,7 @@ def test_a_visit(tab, start_server, tmp_path):
     server, requests, faults = start_server("--no-browser"), [], []
     tab.on("request", lambda request: requests.append(request.url))
     tab.on("websocket", lambda socket: requests.append(socket.url.replace("ws:", "http:")))
-    tab.on("pageerror", faults.append)
+    tab.on("pageerror", lambda error: faults.append(error.message))
     tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
     tab.goto(server.address)
     verdict, average = tab.get_by_role("status"), tab.locator(".typeset math").last
