@@ -115,7 +115,7 @@ class Census:
 
     def _judge_and_place(self, z: Array, scale: Array, keys: Array) -> Index:
         verdict = judge(self.flow, z)
-        dimension, attracts, at_origin = verdict.dimension, verdict.stable, ~z.any(-1)
+        dimension, attracts, at_origin = verdict.dimension, verdict.stable, np.asarray(~z.any(-1))
         singular = verdict.transverse & (np.abs(verdict.eigenvalues) <= verdict.tolerance)
         degenerate = np.asarray(singular.any(-1))
         # Sets often cross at the origin, which then belongs to no one of them.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
 import itertools
@@ -27,6 +26,7 @@ from hebbflow.dynamics.points.symmetry import (
     unsigned,
 )
 from hebbflow.dynamics.points.verdict import map_rate, steady_rate
+from hebbflow.dynamics.threads import ONE_THREAD
 from hebbflow.dynamics.values import as_generator
 from hebbflow.errors import HebbflowError
 
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 MOST_STARTS = 20_000
 MOST_LISTED = 5000
 
-_UNTHREADED = 20  # coordinates up to which BLAS uses one thread anyway
 _RUNS = 6  # of the flow, from random starts
 
 
@@ -63,7 +62,7 @@ def fixed_points(
     rate, rate_text = rate_of(model, form, eta, first)
     frame = diagonal(model)
     turned_rate = None if rate is None else lambda z: rate(frame.leave(z))
-    with np.errstate(all="ignore"), _one_thread(size):
+    with np.errstate(all="ignore"), ONE_THREAD:
         census, searched, doubts = _search(
             frame.model, frame.enter(first), turned_rate, int(starts), generator
         )
@@ -114,16 +113,6 @@ def _search(
     }
     searched = {"on eigenvectors": len(aligned), "at random": starts}
     return census, searched, [words for words, holds in doubts.items() if holds]
-
-
-def _one_thread(size: int) -> contextlib.AbstractContextManager[Any]:
-    """On many small matrices BLAS's threads gain nothing, and on a busy machine they wait for each other."""
-    if size <= _UNTHREADED:
-        return contextlib.nullcontext()
-    from threadpoolctl import threadpool_limits
-
-    limits: contextlib.AbstractContextManager[Any] = threadpool_limits(1, "blas")
-    return limits
 
 
 def rate_of(
