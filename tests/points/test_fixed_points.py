@@ -113,11 +113,59 @@ def test_a_kink_is_not_judged_by_one_side():
 def test_it_says_why_the_list_may_be_incomplete():
     assert not hf.System("oja", INPUT).fixed_points().doubts
     assert "no random start" in hf.System("oja", INPUT).fixed_points(starts=0).notes[0]
-    bent = hf.System("similarity-matching", hf.Gaussian([1e5, 1]), m=2).fixed_points(starts=0)
+    square = "W: matrix(n, n); M: symmetric(n) = eye(n); y = inv(M) @ W.T @ x; dW = x @ y.T - W"
+    bent = hf.System(f"{square}; dM = y @ y.T - M", hf.Gaussian([1e5, 1])).fixed_points(
+        start={"W": np.diag([1e5, 1]), "M": np.diag([1e5, 1])}, starts=0
+    )
     assert "bend too sharply" in bent.notes[0]
     many = hf.System("gha", hf.Gaussian(np.arange(12.0, 0, -1)), m=5).fixed_points()
     assert "ways to put units on eigenvectors" in many.notes[0]
     assert many.counts["stable"] == 2**5
+
+
+def test_sets_that_rotations_sweep_out_are_listed_once():
+    # Three eigenvectors give W = V L R and M = R'L R, with R a rotation or a reflection: two sets.
+    points = hf.System("similarity-matching", hf.Gaussian([1e5, 170, 9, 0.04]), m=3).fixed_points(starts=8)
+    assert points.counts["stable"] == 2
+    assert {point.dimension for point in points} == {3}
+    sides = collections.defaultdict(list)
+    for W in (point.state["W"] for point in points):
+        used = np.linalg.norm(W, axis=1) > 1e-3
+        sides[tuple(used)].append(np.sign(np.linalg.det(W[used])))
+    assert all(sorted(signs) == [-1, 1] for signs in sides.values())
+
+
+@pytest.mark.parametrize(
+    ("rule", "scale"), [("nonlinear-pca", 1e-9), ("nonlinear-pca", 1e-13), ("nonlinear-pca-tanh", 1e-13)]
+)
+def test_a_faint_term_makes_no_false_sets_or_copies(rule, scale):
+    points = hf.System(rule, hf.Gaussian(scale * np.array([3, 2, 1]))).fixed_points(starts=40, rng=1)
+    assert not any(point.dimension for point in points)
+    assert "too faint" in points.to_dict()["notes"][0]
+    # Where the subspace rule has circles, the points are at multiples of 45 degrees.
+    near = np.array([point.z for point in points if np.abs(point.z).max() < 2])
+    assert np.abs(np.abs(near)[..., None] - np.sqrt([0, 0.5, 1])).min(-1).max() < 1e-4
+    assert len(np.unique(near.round(2) + 0, axis=0)) == len(near)
+
+
+@pytest.mark.parametrize("rule", ["nonlinear-pca-tanh", "dw = Q @ w / (norm(w) + 1e-14) - w"])
+def test_a_guard_is_no_faint_term(rule):
+    points = hf.System(rule, hf.Gaussian([2, 2, 1]), m=1).fixed_points(starts=20)
+    assert tally(points)["stable", 1] == 1
+
+
+def test_a_narrow_smooth_rise_is_no_pole():
+    # tanh is all but a step here. With one unit silent, the other has length sqrt(pi l / 2).
+    spectrum = 1e9 * np.array([3, 2, 1])
+    points = hf.System("nonlinear-pca-tanh", hf.Gaussian(spectrum)).fixed_points(starts=0)
+    silent = [point for point in points if np.count_nonzero(point.z) == 1]
+    assert tally(silent) == {("unstable", 0): 12}
+    assert sorted(p.z @ p.z for p in silent) == pytest.approx(np.repeat(np.pi * spectrum[::-1] / 2, 4))
+
+
+def test_what_may_be_a_pole_is_not_left_out_in_silence():
+    points = hf.System("nonlinear-pca-tanh", hf.Gaussian([2e20, 1e20])).fixed_points(starts=0)
+    assert "too steep" in points.notes[0]
 
 
 def test_the_command(cli, tmp_path):

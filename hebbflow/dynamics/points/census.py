@@ -14,6 +14,7 @@ from hebbflow.dynamics.points.newton import RESIDUAL, newton
 from hebbflow.dynamics.points.point import FixedPoint, classify
 from hebbflow.dynamics.points.scales import generic, linearise
 from hebbflow.dynamics.points.symmetry import Mirrors
+from hebbflow.dynamics.points.turns import Turns
 from hebbflow.dynamics.points.verdict import judge
 
 SAME, SAME_IF_DEGENERATE = 1e-7, 2e-2
@@ -37,18 +38,21 @@ class Place:
     copies: Array  # (count, d): the signs that make each, the first being the place itself
     attracts: bool  # under the flow, at z
     degenerate: bool
+    blur: float  # the relative distance from z within which the residual cannot place the root
+    is_orbit: bool  # whether this is a set that rotations of the units sweep out
     extensions: list[Array] = field(default_factory=list)  # samples of the set from beyond `members`
 
     @property
     def is_set(self) -> bool:
-        return len(self.members) > 1
+        return self.is_orbit or len(self.members) > 1
 
     @property
     def is_lost(self) -> bool:
         """Whether this is a set that the walks could hardly follow."""
         is_closed = self.dimension == 1 and self.is_set and (self.members[0] == self.members[-1]).all()
         reach = length((self.members - self.z) / self.scale).max()
-        return bool(self.dimension and self.z.any() and not is_closed and reach < sets.STRIDE / 2)
+        is_known = is_closed or self.is_orbit
+        return bool(self.dimension and self.z.any() and not is_known and reach < sets.STRIDE / 2)
 
     @functools.cached_property
     def is_line(self) -> bool:
@@ -62,8 +66,10 @@ class Census:
     flow: Flow
     mirrors: Mirrors = field(default_factory=Mirrors)
     most_walks: int = MOST_SETS  # along sets other than lines, which are cheap
+    turns: Turns | None = None
     places: list[Place] = field(default_factory=list)
     overflowed: bool = False
+    refusals: set[str] = field(default_factory=set)  # where roots were left out that may be true ones
 
     @np.errstate(all="ignore")
     def add(self, guesses: Array) -> Index:
@@ -91,11 +97,8 @@ class Census:
 
         That error is the residual over the least singular value: 1e-5 or more at a triple root.
         """
-        basis, scale, error = self.mirrors.basis, np.ones_like(z), np.zeros((len(z), 1))
-        for rows, _ in chunks(self.flow, z, (len(z),)):
-            local = linearise(self.flow, z[rows])
-            least = np.linalg.svd(np.nan_to_num(local.matrix), compute_uv=False)[:, -1:]
-            scale[rows], error[rows] = local.scale, np.minimum(100 * RESIDUAL / least, SAME_IF_DEGENERATE)
+        basis, (scale, singular) = self.mirrors.basis, self._conditioning(z)
+        error = np.minimum(100 * RESIDUAL / singular[:, :1], SAME_IF_DEGENERATE)
         entries = basis.enter(z)
         doubtful = np.abs(entries) <= error * scale
         if len(rows := np.flatnonzero((doubtful & (np.abs(entries) > 1e-14 * scale)).any(-1))):
@@ -103,6 +106,15 @@ class Census:
             near = np.abs(basis.enter(root.z - z[rows]) / scale[rows]).max(-1) <= 2 * error[rows, 0]
             z[rows[near & root.converged]] = root.z[near & root.converged]
         return np.where(np.abs(z) <= 1e-14 * scale, 0.0, z), scale
+
+    def _conditioning(self, z: Array) -> tuple[Array, Array]:
+        """Each root's scale, and the singular values of its scaled Jacobian, least first."""
+        scale, singular = np.ones_like(z), np.ones_like(z)
+        for rows, _ in chunks(self.flow, z, (len(z),)):
+            local = linearise(self.flow, z[rows])
+            scale[rows] = local.scale
+            singular[rows] = np.linalg.svd(np.nan_to_num(local.matrix), compute_uv=False)[:, ::-1]
+        return scale, singular
 
     def _place(self, z: Array, scale: Array) -> Index:
         owner, keys = np.full(len(z), _UNCLAIMED), self._key(z)
@@ -131,7 +143,18 @@ class Census:
         is_astray = (
             (degenerate | is_set) & ~attracts & (length(z) > _FAR * (max(1, *sizes) if sizes else np.inf))
         )
-        owner = np.where(is_pole | moving | is_astray, _NOWHERE, _UNCLAIMED)
+        swept = np.zeros_like(dimension) if self.turns is None else self.turns.dimension(z / scale)
+        owner = np.where(moving, _NOWHERE, _UNCLAIMED)
+        for where, refused in {
+            "where the field is too steep to tell a fixed point from a pole": is_pole,
+            "far out, where a singular point cannot be told from a field that dies away": is_astray,
+            "where rounding hides the set that rotations of the units sweep out": dimension < swept,
+        }.items():
+            if (refused & (owner == _UNCLAIMED)).any():
+                self.refusals.add(where)
+            owner[refused] = _NOWHERE
+        across = self._conditioning(z)[1][np.arange(len(z)), np.minimum(dimension, z.shape[-1] - 1)]
+        blur = np.clip(RESIDUAL / across, SAME, SAME_IF_DEGENERATE)
 
         def claim(index: int) -> None:
             place, free = self.places[index], owner == _UNCLAIMED
@@ -139,14 +162,14 @@ class Census:
                 rows = np.flatnonzero(free & is_set & (dimension == place.dimension))
                 owner[rows[self._on(place, z[rows])]] = index
                 return
-            rows = self._at(place, z, keys, SAME)
+            rows = self._at(place, z, keys, np.where(is_set, SAME, np.minimum(blur, place.blur)))
             if place.degenerate:
                 near = self._at(place, z, keys, SAME_IF_DEGENERATE)
                 rows = np.union1d(rows, near[degenerate[near] & ~is_set[near]])
             owner[rows[free[rows]]] = index
 
         for index, place in enumerate(self.places):
-            if place.is_set or place.degenerate:
+            if place.is_set or place.degenerate or place.blur > SAME:
                 claim(index)
         for row in np.lexsort([verdict.unstable, at_origin & (dimension > 0)]):
             if owner[row] != _UNCLAIMED:
@@ -160,9 +183,16 @@ class Census:
             sample = z[row, None]
             if is_set[row]:
                 sample = sets.members(self.flow, z[row], scale[row], dimension[row])
-            alone = np.ones((1, z.shape[-1]))
             place = Place(
-                z[row], scale[row], int(dimension[row]), sample, alone, attracts[row], degenerate[row]
+                z[row],
+                scale[row],
+                int(dimension[row]),
+                sample,
+                copies=np.ones((1, z.shape[-1])),
+                attracts=attracts[row],
+                degenerate=degenerate[row],
+                blur=blur[row],
+                is_orbit=bool(0 < swept[row] == dimension[row]),
             )
             owner[row] = self._enter(place)
             claim(owner[row])
@@ -173,7 +203,7 @@ class Census:
         if not place.is_set:
             place.copies = self.mirrors.copies(place.z, place.scale)
         else:
-            spread = sets.spread_out(place.members, place.scale)
+            spread = place.z[None] if place.is_orbit else sets.spread_out(place.members, place.scale)
             for index, known in enumerate(self.places):
                 # Sets that only cross share one of these at most.
                 if known.is_set and known.dimension == place.dimension and self._on(known, spread).sum() > 1:
@@ -194,16 +224,21 @@ class Census:
         """A number that copies share, and that changes by no more than the state does."""
         return np.asarray(np.abs(self.mirrors.basis.enter(z)) @ np.abs(generic(z.shape[-1])))
 
-    def _at(self, place: Place, z: Array, keys: Array, radius: float) -> Index:
+    def _at(self, place: Place, z: Array, keys: Array, radius: Array | float) -> Index:
         """The rows of z that are this point or a copy."""
         rows = np.flatnonzero(np.abs(keys - self._key(place.z)) <= radius * place.scale.max())
         if not len(rows):
             return rows
         offsets = z[rows, None] - self.mirrors.apply(place.copies, place.z)
-        return np.asarray(rows[length(offsets / place.scale).min(-1) <= radius])
+        return np.asarray(
+            rows[length(offsets / place.scale).min(-1) <= np.broadcast_to(radius, len(z))[rows]]
+        )
 
     def _on(self, place: Place, z: Array) -> Flags:
         """Which rows of z lie on this set or a copy."""
+        if place.is_orbit and self.turns is not None:
+            images = self.mirrors.apply(place.copies[:, None], z) / place.scale
+            return np.asarray((self.turns.distance(images, place.z / place.scale) <= place.blur).any(0))
         on, enter = np.zeros(len(z), dtype=bool), self.mirrors.basis.enter
         # An entry that is 0 all over the set rules most points out, with no walk.
         absent = (np.abs(enter(place.members)) <= 1e-12 * place.scale).all(0)

@@ -32,7 +32,9 @@ def _flaws(flow: Flow, local: Local) -> Flaws:
     rounding = 10 * field_noise(flow, local)
     resting = np.abs(local.field) <= np.fmax(times(np.abs(local.jacobian), local.scale) / 20, rounding)
 
-    steps = np.array([PROBE, -PROBE, BESIDE, -BESIDE])[:, None, None] * generic(local.z.shape[-1])
+    # No rounding blurs an exact 0, so a far shorter step tells a kink there from a narrow, smooth rise.
+    wide, short = np.full_like(local.z, PROBE), np.where(local.z == 0, BESIDE**2, BESIDE)
+    steps = np.array([wide, -wide, short, -short]) * generic(local.z.shape[-1])
     near = local.z + steps * local.scale
     away, *beside = flow.jacobian(near[[0, 2, 3]]) * (local.scale[:, None] / local.terms[..., None])
     steepness = np.abs(local.matrix).max((-2, -1)) / np.abs(away).max((-2, -1))

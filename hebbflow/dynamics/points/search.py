@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hebbflow.dynamics.points.census import MOST_SETS, Census
+from hebbflow.dynamics.points.census import MOST_SETS, Census, Place
 from hebbflow.dynamics.points.diagonal import Diagonal, diagonal
 from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array, RateAt
 from hebbflow.dynamics.points.learned import one_start
-from hebbflow.dynamics.points.listing import FixedPoints, in_groups
+from hebbflow.dynamics.points.listing import ALIKE, FixedPoints, in_groups
 from hebbflow.dynamics.points.point import FixedPoint
+from hebbflow.dynamics.points.scales import faintest_term
 from hebbflow.dynamics.points.seeds import eigenvector_seeds, partner_seeds, random_seeds
 from hebbflow.dynamics.points.symmetry import (
     MOST_COPIES,
@@ -25,6 +26,7 @@ from hebbflow.dynamics.points.symmetry import (
     other_guesses,
     unsigned,
 )
+from hebbflow.dynamics.points.turns import Turns
 from hebbflow.dynamics.points.verdict import map_rate, steady_rate
 from hebbflow.dynamics.threads import ONE_THREAD
 from hebbflow.dynamics.values import as_generator
@@ -35,6 +37,9 @@ if TYPE_CHECKING:
 
 MOST_STARTS = 20_000
 MOST_LISTED = 5000
+
+FAINT = 1e-9
+"""A term this small beside the others may break a set into points, and move the field by only rounding."""
 
 _RUNS = 6  # of the flow, from random starts
 
@@ -80,8 +85,9 @@ def _search(
     budget, walks = int(np.clip(4e5 / size**2, 8, 2000)), int(np.clip(8e3 / size**2, 2, MOST_SETS))
     aligned, possible = eigenvector_seeds(model, first, budget, rng)
     typical = aligned[0] if len(aligned) else first
-    census, changes = Census(model, Mirrors.of(model, typical, rate), walks), other_guesses(model, typical)
-    census.add(np.vstack([aligned, np.zeros(size), first]))
+    census = Census(model, Mirrors.of(model, typical, rate), walks, Turns.of(model, typical, rate))
+    changes = other_guesses(model, typical)
+    seeded = census.add(np.vstack([aligned, np.zeros(size), first]))[:-1]
     changed, expected = _add_changed(census, changes, 0, budget), len(census.places)
 
     # Among many saddles, Newton's method may miss what attracts. The flow does not.
@@ -96,8 +102,15 @@ def _search(
         census.add(_ends(model, scattered[:_RUNS]))
     census.add(partner_seeds(census.places[expected if len(aligned) else 0 :])[:starts].reshape(-1, size))
     changed &= _add_changed(census, [*changes, *next_eigenvector(model)], expected, budget)
+    # Along a flat direction a root stops anywhere, unless symmetry holds it on eigenvectors.
+    held = {census.places[owner] for owner in seeded if owner >= 0 and not census.places[owner].dimension}
+    delicate = {place for place in census.places if _is_delicate(model, place)}
+    census.places = [place for place in census.places if place in held or place not in delicate]
 
     doubts = {
+        "a term of the rule is too faint beside the others for double precision to tell sets from isolated "
+        "points, so all that it cannot settle is left out": bool(delicate),
+        f"some states are left out {' or '.join(sorted(census.refusals))}": bool(census.refusals),
         f"only {len(aligned)} of the {possible} ways to put units on eigenvectors were tried": (
             len(aligned) < possible
         ),
@@ -142,6 +155,12 @@ def require_small(model: Model, what: str) -> None:
             f"{what} takes at most {DENSE_LIMIT} coordinates, and this system has {model.layout.size}: "
             "lower m, use fewer columns, or ask for learned_solutions()"
         )
+
+
+def _is_delicate(model: Model, place: Place) -> bool:
+    """Whether the field all but vanishes along some direction here, where a faint term would decide."""
+    is_flat = place.dimension > 0 or place.degenerate or place.blur > ALIKE
+    return is_flat and faintest_term(model, place.z, place.scale) < FAINT
 
 
 def _any_lone(model: Model, reached: list[Array]) -> bool:

@@ -70,7 +70,7 @@ class Mirrors:
         flips = [*_unit_flips(model), *(np.isin(coordinates, part) for part in parts)]
         mirrors = Mirrors(basis, list(np.where(flips, -1.0, 1.0)))
         changes = [functools.partial(mirrors.apply, signs) for signs in mirrors.signs]
-        kept = _commute(model, changes, typical, rate)
+        kept = commute(model, changes, typical, rate)
         return Mirrors(basis, list(itertools.compress(mirrors.signs, kept)))
 
     def apply(self, signs: Array, z: Array) -> Array:
@@ -103,8 +103,8 @@ def other_guesses(model: Model, typical: Array) -> list[Change]:
     negations: list[Change] = [functools.partial(np.multiply, signs) for signs in flips]
     exchanges: list[Change] = [functools.partial(_exchanged, model, unit) for unit in range(model.m - 1)]
     return [
-        *itertools.compress(negations, ~_commute(model, negations, typical, None)),
-        *itertools.compress(exchanges, _commute(model, exchanges, typical, None)),
+        *itertools.compress(negations, ~commute(model, negations, typical, None)),
+        *itertools.compress(exchanges, commute(model, exchanges, typical, None)),
     ]
 
 
@@ -120,7 +120,7 @@ def next_eigenvector(model: Model) -> list[Change]:
     return [shifted] if basis.rows.size else []
 
 
-def _commute(model: Model, changes: Sequence[Change], typical: Array, rate: RateAt | None) -> Flags:
+def commute(model: Model, changes: Sequence[Change], typical: Array, rate: RateAt | None) -> Flags:
     """Whether f(S z) = S f(z), and the rate is the same, at generic states of several sizes."""
     if not changes:
         return np.zeros(0, dtype=bool)
