@@ -6,7 +6,7 @@ report: .venv-report/ready
 	.venv-report/bin/hebbflow reproduce --out report
 
 test: .venv-test/ready
-	.venv-test/bin/python -m pytest -n auto
+	.venv-test/bin/python -m pytest -n auto --dist worksteal
 
 lint: .venv-test/ready
 	.venv-test/bin/ruff check .

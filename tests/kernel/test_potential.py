@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from hebbflow.dynamics.kernel import potential
+from hebbflow.dynamics.kernel import compiled, expansion, potential
 from hebbflow.dynamics.tables import read_table
 from hebbflow.errors import HebbflowError
 
@@ -34,6 +34,24 @@ def test_polynomial_potential_is_the_reconstruction_error_of_its_features(q):
     expected = np.sum(((features(Z) - mean) @ axes.T) ** 2, axis=1)
     model = potential(X, 1.5, q, kernel="polynomial", coef0=2, center=False)
     np.testing.assert_allclose(model(Z), expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("register", [2, 8])
+@pytest.mark.parametrize(("rows", "dimension", "columns"), [(1, 1, 1), (64, 3, 13), (131, 9, 51)])
+def test_compiled_sums_are_those_of_the_gram_matrix(rows, dimension, columns, register, monkeypatch):
+    monkeypatch.setattr(compiled, "register_width", lambda: register)
+    rng = np.random.default_rng(rows)
+    centres, weights = rng.normal(size=(rows, dimension)), rng.normal(size=(rows, columns))
+    z = np.vstack([rng.normal(size=(35, dimension)), np.full((2, dimension), [[40], [1e200]])])
+    expected = gram(z, centres, 1) @ weights
+    np.testing.assert_allclose(compiled.GaussianSums(centres, weights)(z), expected, rtol=0, atol=1e-13)
+
+
+def test_scores_do_not_depend_on_whether_they_are_compiled(monkeypatch):
+    expected = potential(X, 0.8, 5)(Z)
+    monkeypatch.setattr(expansion, "WORTH_COMPILING", 0)
+    monkeypatch.delattr(expansion.Expansion, "_sums")
+    np.testing.assert_allclose(potential(X, 0.8, 5)(Z), expected, rtol=0, atol=1e-13)
 
 
 @pytest.mark.parametrize(("rows", "q"), [(80, 0), (80, 7), (1300, 9)])

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 
-REAL, INTEGER, TRUTH = ir.DoubleType(), ir.IntType(64), ir.IntType(1)
+REAL, INTEGER = ir.DoubleType(), ir.IntType(64)
 
 Real: TypeAlias = "Value | float"
 Index: TypeAlias = "Value | int"

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hebbflow.dynamics.kernel.kernels import Array, Kernel
+from hebbflow.dynamics.kernel.kernels import Array, GaussianKernel, Kernel
 
 TILE_POINTS, TILE_CENTRES = 512, 256
 """A tile of kernel values stays in the processor's cache between its product, its exp and its sum."""
@@ -26,6 +26,12 @@ ROW_BLOCK = 2**18
 
 WORTH_THREADS = 2**23
 """Kernel values past which threads repay their start."""
+
+WORTH_COMPILING = 2**25
+"""Kernel values past which the engine repays its compiler."""
+
+THIN = 32, 128
+"""Dimensions and components past which BLAS does as well as the engine."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +51,14 @@ class Expansion:
 
     def sums(self, z: Array) -> Array:
         """k [b, B] at each row of z."""
-        return self._by_blocks(self._sums, z, TILE_POINTS, self.weights.shape[1:])
+        return self._by_blocks(self._summing(len(z)), z, TILE_POINTS, self.weights.shape[1:])
 
     def projections(self, z: Array) -> Array:
         return self.sums(z)[:, 1:] - self.at_mean[1:]
 
     def value(self, z: Array) -> Array:
-        return self._by_blocks(self._value, z, TILE_POINTS, ())
+        sums = self._summing(len(z))
+        return self._by_blocks(lambda block: self._value(block, sums(block)), z, TILE_POINTS, ())
 
     def gradient(self, z: Array) -> Array:
         return self._by_blocks(self._gradient, z, max(1, ROW_BLOCK // len(self.centres)), z.shape[1:])
@@ -63,6 +70,15 @@ class Expansion:
         slopes = self.weights[:, 1:].T @ gradients
         return curvature - 2 * slopes.T @ slopes
 
+    def _summing(self, points: int) -> Callable[[Array], Array]:
+        is_thin = self.centres.shape[1] <= THIN[0] and self.weights.shape[1] <= THIN[1]
+        is_long = points * len(self.centres) >= WORTH_COMPILING
+        if not (isinstance(self.kernel, GaussianKernel) and is_thin and is_long):
+            return self._sums
+        from hebbflow.dynamics.kernel.compiled import GaussianSums
+
+        return GaussianSums(self.centres, self.weights)
+
     def _sums(self, z: Array) -> Array:
         total = np.zeros((len(z), self.weights.shape[1]))
         size = TILE_POINTS * TILE_CENTRES // len(z)
@@ -71,8 +87,7 @@ class Expansion:
             total += self.kernel.matrix(z, self.centres[tile]) @ self.weights[tile]
         return total
 
-    def _value(self, z: Array) -> Array:
-        sums = self._sums(z)
+    def _value(self, z: Array, sums: Array) -> Array:
         spherical = self.kernel.diagonal(z) - 2 * sums[:, 0] + self.at_mean[0]
         f = sums[:, 1:] - self.at_mean[1:]
         value: Array = spherical - np.einsum("ij,ij->i", f, f)
