@@ -148,6 +148,14 @@ def test_a_faint_term_makes_no_false_sets_or_copies(rule, scale):
     assert len(np.unique(near.round(2) + 0, axis=0)) == len(near)
 
 
+@pytest.mark.parametrize("rule", ["nonlinear-pca", "nonlinear-pca-tanh"])
+def test_a_faint_term_is_seen_within_a_mean_over_samples(rule):
+    rows = 1e-6 * np.random.default_rng(0).normal(size=(20, 2)) * [2, 1]
+    points = hf.System(rule, hf.Samples(rows), m=2).fixed_points(starts=0)
+    assert not any(point.dimension for point in points)
+    assert "too faint" in points.notes[0]
+
+
 @pytest.mark.parametrize("rule", ["nonlinear-pca-tanh", "dw = Q @ w / (norm(w) + 1e-14) - w"])
 def test_a_guard_is_no_faint_term(rule):
     points = hf.System(rule, hf.Gaussian([2, 2, 1]), m=1).fixed_points(starts=20)

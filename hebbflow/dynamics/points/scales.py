@@ -6,7 +6,6 @@ Every tolerance in this package is taken in these units, so no answer depends on
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,8 +23,8 @@ from hebbflow.dynamics.points.flow import (
     take,
     times,
 )
-from hebbflow.symbolic.operations import Add, Mean, Quadrature, coefficient, summands
-from hebbflow.symbolic.tree import Expr, walk
+from hebbflow.symbolic.operations import coefficient, summands
+from hebbflow.symbolic.tree import Expr
 
 EPS = float(np.finfo(float).eps)
 
@@ -164,28 +163,6 @@ def term_size(model: Any, expr: Expr, z: Array) -> Array:
     factor, rest = coefficient(expr)
     sizes = [length(length(model.evaluate(term, z))) for term in summands(rest)]
     return np.asarray(abs(float(factor)) * np.sum(sizes, 0))
-
-
-def faintest_term(model: Any, z: Array, scale: Array) -> float:
-    """Of the updates' terms that are not 0 at z, the least size beside the largest in the same sum.
-
-    The sizes are taken a little way off, where none is small by chance. A constant in an inner sum does not
-    count, as it is there to guard a division or a root.
-    """
-    states = np.vstack([z, z + PROBE * scale * generic(2, len(z))])
-    updates, shares = list(model.averaged.values()), [1.0]
-
-    def sizes(terms: Sequence[Expr]) -> Array:
-        return np.array([np.broadcast_to(term_size(model, term, states), len(states)) for term in terms])
-
-    for node in {n for update in updates for n in walk(update, skip=lambda n: isinstance(n.op, Mean))}:
-        if isinstance(node.op, Add):
-            size = sizes(node.args)
-            counts = [node in updates or not term.symbols.isdisjoint(model.averaged) for term in node.args]
-            shares.extend((size / size.max(0))[(size[:, 0] > 0) & counts, 1:].max(-1))
-        elif isinstance(node.op, Quadrature):  # a smooth function's bend shows in proportion to the variance
-            shares.append(sizes(node.args[: node.op.variables])[:, 1:].max())
-    return float(np.nanmin(shares))
 
 
 def field_noise(flow: Flow, local: Local) -> Array:

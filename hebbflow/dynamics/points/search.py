@@ -12,11 +12,11 @@ import numpy as np
 
 from hebbflow.dynamics.points.census import MOST_SETS, Census, Place
 from hebbflow.dynamics.points.diagonal import Diagonal, diagonal
+from hebbflow.dynamics.points.faint import has_faint_term
 from hebbflow.dynamics.points.flow import DENSE_LIMIT, Array, RateAt
 from hebbflow.dynamics.points.learned import one_start
 from hebbflow.dynamics.points.listing import ALIKE, FixedPoints, in_groups
 from hebbflow.dynamics.points.point import FixedPoint
-from hebbflow.dynamics.points.scales import faintest_term
 from hebbflow.dynamics.points.seeds import eigenvector_seeds, partner_seeds, random_seeds
 from hebbflow.dynamics.points.symmetry import (
     MOST_COPIES,
@@ -37,9 +37,6 @@ if TYPE_CHECKING:
 
 MOST_STARTS = 20_000
 MOST_LISTED = 5000
-
-FAINT = 1e-9
-"""A term this small beside the others may break a set into points, and move the field by only rounding."""
 
 _RUNS = 6  # of the flow, from random starts
 
@@ -160,7 +157,7 @@ def require_small(model: Model, what: str) -> None:
 def _is_delicate(model: Model, place: Place) -> bool:
     """Whether the field all but vanishes along some direction here, where a faint term would decide."""
     is_flat = place.dimension > 0 or place.degenerate or place.blur > ALIKE
-    return is_flat and faintest_term(model, place.z, place.scale) < FAINT
+    return is_flat and has_faint_term(model, place.z, place.scale)
 
 
 def _any_lone(model: Model, reached: list[Array]) -> bool:
