@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from latex2mathml.converter import convert
 
 STYLE = """
@@ -17,5 +19,6 @@ def mathml(latex: str, block: bool = True) -> str:
     """The markup for LaTeX that hebbflow wrote. It is not for a user's own words."""
     source = latex.replace(r"\begin{aligned}", r"\begin{array}{rl}").replace(r"\end{aligned}", r"\end{array}")
     source = source.replace(r"\frac{d", r"\dfrac{d")
+    source = re.sub(r"(?<=\\\\)\[\d+pt\]", "", source)  # the converter prints a row's spacing as text
     markup: str = convert(source, display="block" if block else "inline")
     return markup

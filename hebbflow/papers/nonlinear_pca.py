@@ -210,4 +210,5 @@ def _region_runs() -> Picture:
         run = system.dct(start=system.start(0) / 5)
         outcome = "learned" if run.learned else "not learned" if run.status == "converged" else run.status
         hf.plot(run, ax=ax, unit="worst", label=f"{name} {point}: {outcome}")
+    ax.set_xlim(left=0.1)
     return Picture("alpha-runs", "A run from each marked point, from columns of norm 0.1.", page)
