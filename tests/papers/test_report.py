@@ -22,7 +22,7 @@ def test_the_main_job(cli, tmp_path):
     page = (tmp_path / "index.html").read_text(encoding="utf-8")
     assert "<script" not in page
     assert "<math" in page
-    assert not re.findall(r"\$|\\[a-z]+|<mi>p</mi><mi>t</mi>", page), "LaTeX that was not typeset"
+    assert not re.findall(r"\$|\\[a-z]+|pt</mn>", page), "LaTeX that was not typeset"
     assert all(source.startswith("data:") for source in re.findall(r'src="([^"]*)"', page))
     links = set(re.findall(r'<a href="([^"]*)"', page))
     anchors = {f"#{name}" for name in re.findall(r' id="([^"]*)"', page)}
