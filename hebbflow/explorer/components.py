@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Awaitable, Callable, Iterator
 from importlib import resources
 from typing import Any
 
@@ -26,6 +27,15 @@ _LOOK: dict[str, Any] = {
 }
 
 
+def on_loop(act: Callable[..., None], *arguments: Any) -> Callable[[], Awaitable[None]]:
+    """Bokeh may call a plain callback in another thread. A coroutine runs on the session's event loop."""
+
+    async def callback() -> None:
+        act(*arguments)
+
+    return callback
+
+
 def row(*items: Any) -> pn.Row:
     return pn.Row(*items, styles={"gap": "8px"}, **_LOOK)
 
@@ -46,26 +56,31 @@ class Widgets:
     """Makes widgets that act on the visitor's changes, and not on those made `quietly`."""
 
     def __init__(self) -> None:
-        self._is_quiet = False
+        self._quiet_thread: int | None = None
 
     def add(self, kind: str, label: str, act: Callable[[Any], None], on: str = "value", **params: Any) -> Any:
         widget = getattr(pn.widgets, kind)(label=label, **params, **_LOOK)
-        widget.param.watch(lambda event: None if self._is_quiet else act(event.new), on)
+
+        def changed(event: Any) -> None:
+            if self._quiet_thread != threading.get_ident():
+                pn.state.execute(on_loop(act, event.new))
+
+        widget.param.watch(changed, on)
         return widget
 
     @contextlib.contextmanager
     def quietly(self) -> Iterator[None]:
-        self._is_quiet = True
+        self._quiet_thread = threading.get_ident()
         try:
             yield
         finally:
-            self._is_quiet = False
+            self._quiet_thread = None
 
 
 class _Scripted(JSComponent):
     """`act` is given an event for each message from the script, with the message as its `data`."""
 
-    def __init__(self, act: Callable[[Any], Any], **params: Any) -> None:
+    def __init__(self, act: Callable[[Any], Awaitable[None]], **params: Any) -> None:
         super().__init__(**params, **_LOOK)
         self.on_msg(act)
 

@@ -84,7 +84,7 @@ class SliderBox:
         self._error.put(markup.error(self._session.problems.get("sliders", "")))
         self._invitation.put(markup.INVITATION if (scene.rule, scene.data) == (Scene.rule, None) else "")
 
-    def _slide(self, event: Any) -> None:
+    async def _slide(self, event: Any) -> None:
         self._serial = event.data["serial"]
         match event.data:
             case {"name": str(name), "value": value}:
@@ -146,6 +146,6 @@ class InputBox:
     def _resize(self, n: int | None) -> None:
         self._session.edit("sizes", "n", lambda scene: scene.resized(n or 0))
 
-    def _upload(self, event: Any) -> None:
+    async def _upload(self, event: Any) -> None:
         name, content = event.data["name"], event.data["content"]
         self._session.use_upload(name, None if content is None else base64.b64decode(content))

@@ -14,6 +14,7 @@ from panel.io.server import get_server
 from tornado.web import ErrorHandler
 
 from hebbflow.errors import HebbflowError
+from hebbflow.explorer.components import on_loop
 from hebbflow.explorer.outline import opening
 from hebbflow.explorer.page import Page
 from hebbflow.explorer.session import UPLOAD_LIMIT, Session
@@ -35,8 +36,8 @@ def serve(rule: str | None, port: int, ready: Callable[[str], None]) -> None:
         shown = Page(outline)
         sessions.add(shown.session)
         # No work starts until a websocket is open, which another site's request for the page cannot do.
-        pn.state.onload(shown.session.refresh)
-        pn.state.on_session_destroyed(lambda _: close(shown.session))
+        pn.state.onload(on_loop(shown.session.refresh))
+        pn.state.on_session_destroyed(lambda _: loop.call_soon_threadsafe(close, shown.session))
         return shown.template()
 
     try:
