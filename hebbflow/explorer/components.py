@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from importlib import resources
 from typing import Any
 
@@ -27,7 +27,7 @@ _LOOK: dict[str, Any] = {
 }
 
 
-def on_loop(act: Callable[..., None], *arguments: Any) -> Callable[[], Awaitable[None]]:
+def on_loop(act: Callable[..., None], *arguments: Any) -> Callable[[], Coroutine[Any, Any, None]]:
     """Bokeh may call a plain callback in another thread. A coroutine runs on the session's event loop."""
 
     async def callback() -> None:

@@ -30,14 +30,14 @@ def serve(rule: str | None, port: int, ready: Callable[[str], None]) -> None:
 
     def close(session: Session) -> None:
         sessions.discard(session)
-        session.close()
+        loop.call_soon_threadsafe(session.close)
 
     def page() -> pn.Template:
         shown = Page(outline)
         sessions.add(shown.session)
         # No work starts until a websocket is open, which another site's request for the page cannot do.
         pn.state.onload(on_loop(shown.session.refresh))
-        pn.state.on_session_destroyed(lambda _: loop.call_soon_threadsafe(close, shown.session))
+        pn.state.on_session_destroyed(lambda _: close(shown.session))
         return shown.template()
 
     try:
@@ -69,4 +69,4 @@ def serve(rule: str | None, port: int, ready: Callable[[str], None]) -> None:
     ready(f"http://{LOOPBACK}:{port}/")
     loop.run_forever()
     for session in list(sessions):
-        close(session)
+        session.close()

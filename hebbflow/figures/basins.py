@@ -47,7 +47,7 @@ def _draw_basins(result: Basins, ax: Axes, *, marks: bool = True) -> None:
 
 def _palette(attractors: tuple[Attractor, ...]) -> tuple[list[str], dict[str, str]]:
     """Each attractor's words in the legend, and the colour of each."""
-    tints = [to_hex(0.4 * np.array(to_rgb(hue)) + 0.6) for hue in _HUES]
+    tints = [to_hex((0.4 * np.array(to_rgb(hue)) + 0.6).tolist()) for hue in _HUES]
     hues, names, colours = iter([*_HUES, *tints]), [], {}
     others = f"others: {_percent(sum(attractor.share for attractor in attractors[_MOST:]))}"
     for index, attractor in enumerate(attractors):

@@ -54,7 +54,7 @@ class Example:
 
     @property
     def projections(self) -> Array:
-        return self.centred @ self.axes.T
+        return np.asarray(self.centred @ self.axes.T)
 
     def kernel(self, points: Array) -> Array:
         return np.asarray((points @ self.x.T + 1) ** 2)

@@ -47,6 +47,7 @@ def lemma(rule: RuleLike = "ojan-adaptive") -> Claim:
     rows, broken = [], 0
     for scale in NEAR_THRESHOLD:
         run = _system(rule, scale).ddt(steps=STEPS, runs=RUNS, points=STEPS + 1)
+        assert run.k is not None
         norms, phi = run.norms[..., 0], _phi(run)
         past = np.logical_or.accumulate(norms >= phi, axis=1)
         factors = 1 - norms[:, :1] / norms * run.measure("lambda1 - (w.T @ Q @ w) / (w.T @ w)")

@@ -21,7 +21,7 @@ ARITY = {
 }
 """How many sizes each kind takes."""
 
-_FREE = {
+_FREE: dict[str, np.ufunc] = {
     "symmetric": np.greater_equal,
     "diagonal": np.equal,
     "strictly_lower": np.greater,

@@ -56,7 +56,11 @@ def flow(
     sides = cheapest(model.averaged.values(), model.sizes)
     job = _job(model, Form.FLOW, sides, {}, start, options, mark)
     cost = job.cost * (FLOW_EVALUATIONS + 12 * len(targets))
-    common = {"targets": targets, "budget": budget, "order of the series": order_for(float(np.min(rtol)))}
+    common = {
+        "targets": targets,
+        "budget": budget,
+        "order of the series": order_for(float(np.asarray(rtol).min())),
+    }
     return replace(job, common={**job.common, **common}, cost=cost)
 
 

@@ -81,7 +81,8 @@ class Basins(Result):
     def columns(self) -> dict[str, Any]:
         """A row for each start."""
         names = np.array([attractor.name for attractor in self.attractors])
-        columns = dict(zip(self.axes, np.meshgrid(*self.axes.values(), indexing="ij"), strict=True))
+        places = np.meshgrid(*self.axes.values(), indexing="ij")
+        columns: dict[str, Any] = dict(zip(self.axes, places, strict=True))
         columns |= {"attractor index": self.labels, "ends on": names[self.labels]}
         for prefix, z in ("start", self.starts), ("end", self.ends):
             columns |= {f"{prefix} {name}": z[..., i] for i, name in enumerate(self.model.layout.labels)}

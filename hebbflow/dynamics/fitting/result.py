@@ -78,7 +78,7 @@ class Fit(Result):
             raise HebbflowError(f"there is no fit: {self.notes[0]}")
         values = self.data.values if points is None else np.asarray(points, dtype=float)
         with np.errstate(invalid="ignore"):
-            return (self.terms(values) - self.scatter.mean) @ self.direction
+            return np.asarray((self.terms(values) - self.scatter.mean) @ self.direction)
 
     @property
     def equations(self) -> list[Equation]:

@@ -68,7 +68,7 @@ class Expansion:
         k = self.kernel.matrix(z[None], self.centres)
         curvature, gradients = self.kernel.curvature(z, self.centres, k[0], self._sensitivity(k)[0])
         slopes = self.weights[:, 1:].T @ gradients
-        return curvature - 2 * slopes.T @ slopes
+        return np.asarray(curvature - 2 * slopes.T @ slopes)
 
     def _summing(self, points: int) -> Callable[[Array], Array]:
         is_thin = self.centres.shape[1] <= THIN[0] and self.weights.shape[1] <= THIN[1]
@@ -97,7 +97,7 @@ class Expansion:
         """dE/dk = -2 b - 2 B f."""
         factors = k @ self.weights - self.at_mean
         factors[:, 0] = 1
-        return -2 * factors @ self.weights.T
+        return np.asarray(-2 * factors @ self.weights.T)
 
     def _gradient(self, z: Array) -> Array:
         k = self.kernel.matrix(z, self.centres)

@@ -68,7 +68,7 @@ class PolynomialKernel:
         return self._power(_squares(z), 0)
 
     def gradient(self, z: Array, y: Array, k: Array, c: Array) -> Array:
-        return (c * self._power(z @ y.T, 1)) @ y + 2 * self._power(_squares(z), 1)[:, None] * z
+        return np.asarray((c * self._power(z @ y.T, 1)) @ y + 2 * self._power(_squares(z), 1)[:, None] * z)
 
     def curvature(self, z: Array, y: Array, k: Array, c: Array) -> tuple[Array, Array]:
         square = _squares(z[None])

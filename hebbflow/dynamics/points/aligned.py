@@ -117,7 +117,8 @@ class AlignedFlow:
 
     def field(self, c: Array) -> Array:
         c = self.hold(c)
-        field = self.model.field(c @ self.layout.patterns) @ self.layout.inverse
+        z: Array = c @ self.layout.patterns
+        field: Array = self.model.field(z) @ self.layout.inverse
         field[..., self.layout.lead] /= c[..., self.layout.lead]
         return field
 
@@ -132,7 +133,8 @@ class AlignedFlow:
 
     def is_invariant(self) -> bool:
         """Whether the rule's own field keeps aligned states aligned."""
-        field = self.model.field((1 + generic(self.layout.size) / 2) @ self.layout.patterns)
+        z: Array = (1 + generic(self.layout.size) / 2) @ self.layout.patterns
+        field = self.model.field(z)
         stray = field - field @ self.layout.inverse @ self.layout.patterns
         return not (length(stray) > 1e-12 * length(field)).any()
 

@@ -26,11 +26,12 @@ def has_faint_term(model: Model, z: Array, scale: Array) -> bool:
     count, as it is there to guard a division or a root.
     """
     states = np.vstack([z, z + PROBE * scale * generic(2, len(z))])
-    updates, shares = list(model.averaged.values()), []
+    updates = list(model.averaged.values())
+    shares: list[Array | float] = []
 
     def sizes(terms: Sequence[Expr]) -> Array:
         squares = (model.evaluate(op.mean(op.mul(term, term)), states) for term in terms)
-        return np.sqrt([length(length(square)) for square in squares])
+        return np.asarray(np.sqrt([length(length(square)) for square in squares]))
 
     def varies(term: Expr) -> bool:
         return not term.symbols.isdisjoint(model.averaged)

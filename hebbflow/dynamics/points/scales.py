@@ -127,7 +127,7 @@ def plain_scale(flow: Flow, z: Array) -> Array:
     states = membership(flow)
     size = _norms(z, states)
     largest = size.max(-1, keepdims=True)
-    return np.where(size > 1e-6 * largest, size, np.where(largest > 0, largest, 1.0)) @ states.T
+    return np.asarray(np.where(size > 1e-6 * largest, size, np.where(largest > 0, largest, 1.0)) @ states.T)
 
 
 def membership(flow: Flow) -> Array:

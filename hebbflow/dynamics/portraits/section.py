@@ -59,17 +59,17 @@ class Section:
         return self.size == len(self.origin)
 
     def lift(self, c: Array) -> Array:
-        return self.origin + c @ self.basis
+        return np.asarray(self.origin + c @ self.basis)
 
     def project(self, z: Array) -> Array:
-        return z @ self.basis.T
+        return np.asarray(z @ self.basis.T)
 
     def field(self, c: Array) -> Array:
         return self.project(self.flow.field(self.lift(c)))
 
     def jacobian(self, c: Array) -> Array:
         if not hasattr(self.flow, "jvp"):
-            return self.basis @ self.flow.jacobian(self.lift(c)) @ self.basis.T
+            return np.asarray(self.basis @ self.flow.jacobian(self.lift(c)) @ self.basis.T)
         model: Any = self.flow
         columns = model.jvp(self.lift(c), self.basis.reshape(self.size, *[1] * (c.ndim - 1), -1))
         return np.moveaxis(self.project(columns), 0, -1)

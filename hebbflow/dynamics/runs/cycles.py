@@ -107,7 +107,7 @@ def map_period(orbit: Array) -> Array:
     # An orbit that nears a cycle from alternate sides closes over two turns before it does over one.
     first = periods[closes.argmax(axis=1), None]
     shortest = periods[((first % periods == 0) & (miss < 100 * _CLOSED)).argmax(axis=1)]
-    return np.where(closes.any(axis=1) & _wide(orbit) & (shortest > 1), shortest, np.nan)
+    return np.asarray(np.where(closes.any(axis=1) & _wide(orbit) & (shortest > 1), shortest, np.nan))
 
 
 def with_wandering(

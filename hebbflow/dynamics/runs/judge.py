@@ -88,7 +88,7 @@ def judge(
             cycle = flow_cycle(model, z)
         else:
             rate = eta if isinstance(eta, Rate) else as_rate(model, float(last_rate))
-            cycle = map_cycle(model, rate, z, lanes.start[0], int(np.max(k)))
+            cycle = map_cycle(model, rate, z, lanes.start[0], int(np.asarray(k).max()))
         if cycle is not None:
             return Outcome.of(cycle)
     return Outcome(codes.reshape(shape), np.full(shape, np.nan), np.full(shape, np.nan))

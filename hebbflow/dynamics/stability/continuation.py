@@ -182,7 +182,7 @@ def _step(family: Family, frame: _Frame, tangent: Array, s: float, step: float) 
     if not (length(offsets - predicted) <= 0.2 * step).all():
         return None
     coefficients = chebyshev.chebfit(_NODES, offsets, DEGREE, w=weights)
-    along = chebyshev.chebval(_CHECKS, coefficients).T
+    along: Array = np.asarray(chebyshev.chebval(_CHECKS, coefficients).T, float)
     residual = length(family.field(frame.u + along * frame.scale) / frame.terms)
     if not (residual <= ON_CURVE).all() or length(along[0]) > 1e-3 * step:
         return None

@@ -81,7 +81,7 @@ def _through_rates(family: Family, first: Beginning, goal: float) -> Branch:
     """The rate moves neither the point nor its Jacobian, so one spectrum gives the whole branch."""
     points = rate_bifurcations(family.asked.grid.base, first.z, first.dimension, first.p, goal)
     places = np.array([point.value for point in points])
-    spaced = np.geomspace if min(first.p, goal) > 0 else np.linspace
+    spaced: Any = np.geomspace if min(first.p, goal) > 0 else np.linspace
     values = _among(spaced(min(first.p, goal), max(first.p, goal), RATES), places, 1e-6 * places)
     values = values if goal > first.p else values[::-1]
     u = np.column_stack([np.tile(first.z, (len(values), 1)), values])

@@ -79,7 +79,7 @@ class Integral:
         shift = np.zeros_like(args)
         shift[:, along] = step = DIFFERENCE_STEP * scale
         near, far = (self._mean(args + k * shift) - self._mean(args - k * shift) for k in (1, 2))
-        return np.where(step > 0, (8 * near - far) / (12 * step), 0)
+        return np.asarray(np.where(step > 0, (8 * near - far) / (12 * step), 0))
 
     def _mean(self, args: Array) -> Array:
         means = np.full(len(args), np.nan)
