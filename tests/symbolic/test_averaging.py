@@ -216,3 +216,10 @@ def test_series_finds_the_output_and_keeps_averages_whole(text, expanded):
 def test_a_series_that_is_refused(text, order, words):
     with pytest.raises(hf.HebbflowError, match=words):
         hf.rule(text).series(order)
+
+
+def test_a_threshold_out_of_reach_leaves_only_the_decay():
+    # The field is (2 phi(1/s) / s) Q w - w with s^2 = w'Qw, and 2 u phi(u) < 1/2, so only 0 is at rest.
+    system = hf.System("y = w.T @ x; dw = sign(y - 1) * x - w", hf.Gaussian([2, 1]))
+    np.testing.assert_allclose(system.jacobian(np.zeros(2)), -np.eye(2), atol=1e-8)
+    assert system.fixed_points().counts == {"stable": 1}

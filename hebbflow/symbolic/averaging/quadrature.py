@@ -27,6 +27,8 @@ AGREEMENT = 1e-6
 """Between a rule and its coarser half, relative to the mean of |body|. The error is near its square."""
 TAIL = 1e-11
 """The share of the mean that the outermost nodes may hold."""
+CANCELLED = 1e-14
+"""A mean below this share of the mean of |body| is rounding, which a small variance would magnify."""
 PARALLEL = 1e-14
 """A correlation this near to 1 is taken as 1."""
 DIFFERENCE_STEP = 1e-3
@@ -92,7 +94,7 @@ class Integral:
             halves = terms[:, :, ::2, :] if terms.shape[3] == 1 else 2 * terms[:, :, ::2, ::2]
             unsure = (np.abs(fine - 2 * halves.sum((1, 2, 3))) > AGREEMENT * size) | (tail > TAIL * size)
             unsure |= ~np.isfinite(fine) & (np.abs(args[pending]).max(-1) < ESCAPED)
-            means[pending], pending = fine, pending[unsure]
+            means[pending], pending = np.where(np.abs(fine) < CANCELLED * size, 0, fine), pending[unsure]
         if len(pending):
             raise HebbflowError(
                 f"the Gaussian mean of {self._node.body} cannot be taken to 1e-8 at a variance of "
