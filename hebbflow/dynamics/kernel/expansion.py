@@ -17,6 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hebbflow.dynamics.kernel.kernels import Array, GaussianKernel, Kernel
+from hebbflow.dynamics.threads import ONE_THREAD
 
 TILE_POINTS, TILE_CENTRES = 512, 256
 """A tile of kernel values stays in the processor's cache between its product, its exp and its sum."""
@@ -119,10 +120,8 @@ class Expansion:
                 fill(first)
             return result
 
-        from threadpoolctl import ThreadpoolController
-
-        blas = ThreadpoolController().select(user_api="blas")
+        blas = ONE_THREAD.libraries.select(user_api="blas")
         threads = max((library["num_threads"] for library in blas.info()), default=1)
-        with blas.limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        with ONE_THREAD, ThreadPoolExecutor(threads) as pool:
             list(pool.map(fill, blocks))
         return result
